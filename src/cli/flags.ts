@@ -26,14 +26,8 @@ export function addClusterFlags(command: Command): void {
     .option("--context <name>", "the kubeconfig's context to use");
 }
 
-/** `namespace` is the one that kubectl would use without -n. */
-export function clusterOf({ kubeconfig, context }: ClusterFlags): LoadedConfig & { namespace: string } {
-  const loaded = loadKubeConfig({ kubeconfig, context, env: process.env });
-  const { config, inClusterNamespace } = loaded;
-  return {
-    ...loaded,
-    namespace: inClusterNamespace ?? config.getContextObject(config.getCurrentContext())?.namespace ?? "default",
-  };
+export function clusterOf({ kubeconfig, context }: ClusterFlags): LoadedConfig {
+  return loadKubeConfig({ kubeconfig, context, env: process.env });
 }
 
 export function addRegistryFlags(command: Command): void {

@@ -1,7 +1,6 @@
-import { KubeConfig } from "@kubernetes/client-node";
 import { pino } from "pino";
 import { expect, it, vi } from "vitest";
-import { refusal, scriptedServer } from "../kube/server.fixture.ts";
+import { configOf, refusal, scriptedServer } from "../kube/server.fixture.ts";
 import { Metrics } from "../report/metrics.ts";
 import { Leadership } from "./leadership.ts";
 
@@ -10,8 +9,7 @@ it.each([
   [404, "create the namespace ops"],
 ])("says once what a %i for the Lease asks of the user, and keeps trying", async (code, advice) => {
   const { server, seen } = await scriptedServer([refusal(code)]);
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser({ name: "test", server, skipTLSVerify: false }, { name: "test" });
+  const config = configOf({ server });
   const lines: string[] = [];
   const log = pino({}, { write: (line) => void lines.push(line) });
   const leadership = new Leadership({ config, namespace: "ops", durationMs: 3000, metrics: new Metrics(), log });

@@ -1,9 +1,9 @@
 // The operator's side of the election: who it is, what it logs, and that it exits when it has lost.
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import type { KubeConfig } from "@kubernetes/client-node";
 import type { Logger } from "pino";
 import { KubeClient } from "../kube/client.ts";
+import type { ClientConfig } from "../kube/config.ts";
 import { isStatus, messageOf } from "../kube/errors.ts";
 import { leaseRef } from "../kube/lease.ts";
 import { LeaseElection, timingOf } from "../kube/lease-election.ts";
@@ -14,7 +14,7 @@ const LOST_LEASE = 1;
 const REPEAT_WARNING_MS = 30_000;
 
 export interface LeadershipOptions {
-  config: KubeConfig;
+  config: ClientConfig;
   namespace: string;
   durationMs: number;
   metrics: Metrics;

@@ -1,3 +1,4 @@
+import { isPluginRunning } from "../kube/credentials/plugin-process.ts";
 import type { ImageReader } from "../model/image.ts";
 import { plain } from "./output.ts";
 
@@ -9,6 +10,7 @@ export function withProgress(registry: { readerFor(pullSecrets: string[]): Image
   const announced = new Set<string>();
   async function watch<T>(name: string, answer: Promise<T>): Promise<T> {
     const timer = setTimeout(() => {
+      if (isPluginRunning()) return;
       if (!announced.has(name))
         process.stderr.write(`Reading ${JSON.stringify(name).slice(1, -1)} from its registry…\n`);
       announced.add(name);
@@ -46,6 +48,7 @@ export class Progress {
     const underWay = new Set<string>();
     let done = 0;
     const tell = (): void => {
+      if (isPluginRunning()) return;
       const [oldest] = underWay;
       this.say(`${title}: ${done} of ${total}${oldest ? `, reading ${oldest}` : ""}`);
     };

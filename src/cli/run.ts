@@ -116,7 +116,7 @@ async function run(flags: RunFlags): Promise<void> {
     onRequest: (request) => metrics.countRegistryRequest(request),
   });
   const dryRun = flags.dryRun ?? false;
-  const operator = new Operator({ config, kube, registry, metrics, log, namespace, dryRun, signal });
+  const operator = new Operator({ kube, registry, metrics, log, namespace, dryRun, signal });
   // A rolling update ends the old leader only once its successor is ready.
   const isReady = (): boolean => operator.isSynced || (leadership?.election.isStandby ?? false);
   const server = flags.metricsAddress && (await listen(flags.metricsAddress, metrics, isReady));

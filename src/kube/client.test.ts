@@ -15,7 +15,7 @@ async function all<T>(items: AsyncIterable<T>) {
 describe("reading", () => {
   it("sends its credentials, under the server's path prefix, on one connection", async () => {
     const { server, seen } = await scriptedServer([json(pod)]);
-    const client = clientOf({ server: `${server}/k8s/clusters/c1/` }, { token: "secret" });
+    const client = clientOf({ server: `${server}/k8s/clusters/c1` }, { token: "secret" });
     expect([await client.get(ref), await client.get(ref)]).toEqual([pod, pod]);
     expect(seen[0]).toMatchObject({
       path: "/k8s/clusters/c1/api/v1/namespaces/tor/pods/web",

@@ -1,4 +1,3 @@
-import type { KubeConfig } from "@kubernetes/client-node";
 import type { KubeObject, ObjectRef } from "../model/objects.ts";
 import type {
   AccessRequest,
@@ -9,6 +8,7 @@ import type {
   PatchType,
   ServedFile,
 } from "./access.ts";
+import type { ClientConfig } from "./config.ts";
 import { type Connection, Connector } from "./connection.ts";
 import { decodeEvent, decodePage, type Page, parseObject, type Skim, type WatchEvent } from "./decode.ts";
 import { DeniedReads } from "./denied-reads.ts";
@@ -50,7 +50,7 @@ export class KubeClient implements KubeWriter {
   readonly #transport: Transport;
   readonly #deniedReads?: DeniedReads;
 
-  constructor(config: KubeConfig, options: ClientOptions = {}) {
+  constructor(config: ClientConfig, options: ClientOptions = {}) {
     const explain = options.explainDenial;
     this.#deniedReads = explain && new DeniedReads({ explain, mayI: (request) => this.mayI(request), now: Date.now });
     this.#connector = new Connector(config);

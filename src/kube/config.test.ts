@@ -27,7 +27,7 @@ const kubeconfig = (name: string, server = `https://${name}.invalid`, user: obje
 
 const load = (request: Partial<ConfigRequest>) =>
   loadKubeConfig({ env: {}, serviceAccountDir: join(home, "sa"), ...request });
-const serverOf = (request: Partial<ConfigRequest>) => load(request).config.getCurrentCluster()?.server;
+const serverOf = (request: Partial<ConfigRequest>) => load(request).config.cluster.server;
 const IN_POD = { KUBERNETES_SERVICE_HOST: "::1", KUBERNETES_SERVICE_PORT: "6443" };
 
 describe("loadKubeConfig", () => {
@@ -68,6 +68,30 @@ describe("loadKubeConfig", () => {
     expect((await connector.connection()).headers.Authorization).toBe("Bearer mounted");
   });
 
+  it("uses it too when ~/.kube/config sets only a namespace", () => {
+    write("sa/token", "mounted");
+    write(".kube/config", { "current-context": "a", contexts: [{ name: "a", context: { namespace: "shop" } }] });
+    const { config, namespace } = load({ env: { ...IN_POD, HOME: home } });
+    expect([config.cluster.server, namespace]).toEqual(["https://[::1]:6443", "shop"]);
+  });
+
+  it("keeps a server's path prefix, without a trailing slash or a query", () => {
+    const written = kubeconfig("a", "HTTPS://a.invalid/k8s/c1/?a=b");
+    expect(serverOf({ kubeconfig: write("config", written) })).toBe("https://a.invalid/k8s/c1");
+  });
+
+  it("takes each entry of a list whole from one file, and its paths from that file's folder", async () => {
+    write("users/token", "from-file");
+    const { users, ...rest } = kubeconfig("a", undefined, { tokenFile: "token" });
+    const files = [
+      write("clusters/config", { ...rest, users: null }),
+      write("users/config", { users }),
+      write("later", kubeconfig("a", undefined, { token: "later", as: "bob" })),
+    ];
+    const { headers } = await new Connector(load({ env: { KUBECONFIG: files.join(delimiter) } }).config).connection();
+    expect(headers).toEqual({ "User-Agent": "podmend", Authorization: "Bearer from-file" });
+  });
+
   const file = (content: string | object) => () => ({ kubeconfig: write("config", content) });
   it.each<[RegExp, () => Partial<ConfigRequest>]>([
     [/^no kubeconfig found: pass --kubeconfig/, () => ({ env: { HOME: home } })],
@@ -81,7 +105,7 @@ describe("loadKubeConfig", () => {
     [/no context "b"; it has a/, () => ({ ...file(kubeconfig("a"))(), context: "b" })],
     [/no cluster "a"/, file({ ...kubeconfig("a"), clusters: [] })],
     [/no user "a"/, file({ ...kubeconfig("a"), users: [] })],
-    [/not an http or https URL/, file(kubeconfig("a", "a.invalid:6443"))],
+    [/not an http or https URL/, file(kubeconfig("a", "ftp://a.invalid:6443"))],
   ])("says %s", (message, request) => {
     expect(() => load(request())).toThrow(ConfigError);
     expect(() => load(request())).toThrow(message);

@@ -1,9 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { isIPv6 } from "node:net";
-import { delimiter, dirname, join, resolve } from "node:path";
-import { KubeConfig, type User } from "@kubernetes/client-node";
-import { parse } from "yaml";
-import { ConfigError, messageOf } from "./errors.ts";
+import { delimiter, join } from "node:path";
+import type { CredentialSource } from "./credentials/credential.ts";
+import { impersonationHeaders } from "./credentials/impersonation.ts";
+import { credentialsOf } from "./credentials/index.ts";
+import { ConfigError } from "./errors.ts";
+import { type ClusterEntry, clusterSchema, contextSchema, userSchema } from "./kubeconfig/entries.ts";
+import { KubeconfigFiles } from "./kubeconfig/files.ts";
 
 export { ConfigError };
 
@@ -15,8 +18,18 @@ export interface ConfigRequest {
   serviceAccountDir?: string;
 }
 
+/** Clients that are made from the same one share its credentials, and so the runs of a plugin. */
+export interface ClientConfig {
+  cluster: ClusterEntry;
+  credentials: CredentialSource;
+  /** Headers for every request. */
+  impersonation?: Record<string, string[]>;
+}
+
 export interface LoadedConfig {
-  config: KubeConfig;
+  config: ClientConfig;
+  /** The one that kubectl would use without -n. */
+  namespace: string;
   /** The pod's own namespace. Set only when the credentials are its service account's. */
   inClusterNamespace?: string;
 }
@@ -25,12 +38,33 @@ const SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /** Looks where kubectl does, but never falls back to a default address. Throws `ConfigError`. */
 export function loadKubeConfig(request: ConfigRequest): LoadedConfig {
-  const files = kubeconfigFiles(request);
-  if (files.length === 0) return inCluster(request);
-  const config = merge(files.map(readKubeconfig));
-  if (request.context) config.setCurrentContext(request.context);
-  checkContext(config, files.join(delimiter));
-  return { config };
+  const { kubeconfig, env } = request;
+  const paths = kubeconfigFiles(request);
+  if (paths.length === 0) return inCluster(request);
+  const files = new KubeconfigFiles(paths);
+  const name = request.context || files.currentContext;
+  const context = files.entry("context", name, () => contextSchema);
+  // In a pod, `kubectl config set-context` leaves a ~/.kube/config that only sets the namespace.
+  const isImplicit = !kubeconfig && !env.KUBECONFIG && !request.context;
+  if (isImplicit && env.KUBERNETES_SERVICE_HOST && files.names("cluster").length === 0 && !context?.cluster)
+    return inCluster(request, context?.namespace);
+
+  const problem = (text: string): ConfigError => new ConfigError(`the kubeconfig ${paths.join(delimiter)} ${text}`);
+  if (!name) throw problem("has no current context: set one, or pass --context");
+  if (!context) throw problem(`has no context "${name}"; it has ${files.names("context").join(", ") || "none"}`);
+  if (!context.cluster) throw problem(`names no cluster in the context "${name}"`);
+  const cluster = files.entry("cluster", context.cluster, clusterSchema);
+  if (!cluster) throw problem(`has no cluster "${context.cluster}", which the context "${name}" names`);
+  const user = files.entry("user", context.user, userSchema);
+  // Like kubectl, podmend shows no credentials over plain HTTP. `kubectl proxy` adds its own.
+  const isSecure = cluster.server.startsWith("https:");
+  if (isSecure && context.user && !user)
+    throw problem(`has no user "${context.user}", which the context "${name}" names`);
+  const credentials = credentialsOf(isSecure && user ? user : {}, cluster, env);
+  return {
+    config: { cluster, credentials, impersonation: user && impersonationHeaders(user) },
+    namespace: context.namespace ?? "default",
+  };
 }
 
 function kubeconfigFiles({ kubeconfig, env }: ConfigRequest): string[] {
@@ -45,93 +79,26 @@ function kubeconfigFiles({ kubeconfig, env }: ConfigRequest): string[] {
   return home ? [join(home, ".kube", "config")].filter((file) => existsSync(file)) : [];
 }
 
-function readKubeconfig(file: string): KubeConfig {
-  const directory = dirname(resolve(file));
-  try {
-    const document: unknown = parse(readFileSync(file, "utf8"), { logLevel: "error" }) ?? {};
-    if (typeof document !== "object" || Array.isArray(document)) throw new Error("it is not a kubeconfig");
-    const config = new KubeConfig();
-    config.loadFromString(JSON.stringify(document));
-    config.makePathsAbsolute(directory);
-    config.users = config.users.map((user) => withTokenFile(user, document as WrittenUsers, directory));
-    return config;
-  } catch (error) {
-    // A YAML error goes on to quote the file, which holds credentials.
-    const [problem = ""] = messageOf(error).split("\n");
-    throw new ConfigError(`cannot read the kubeconfig ${file}: ${problem.replace(/:$/, "")}`);
-  }
-}
-
-interface WrittenUsers {
-  users?: { name: string; user?: { tokenFile?: string } }[];
-}
-
-/** The client library drops kubectl's `tokenFile`, though it has a provider that reads one, again and again. */
-function withTokenFile(user: User, { users = [] }: WrittenUsers, directory: string): User {
-  const file = users.find(({ name }) => name === user.name)?.user?.tokenFile;
-  return file ? { ...user, token: undefined, authProvider: tokenFileProvider(resolve(directory, file)) } : user;
-}
-
-function tokenFileProvider(tokenFile: string): object {
-  return { name: "tokenFile", config: { tokenFile } };
-}
-
-function merge(configs: KubeConfig[]): KubeConfig {
-  const merged = new KubeConfig();
-  merged.loadFromOptions({
-    clusters: firstOfEachName(configs.flatMap((config) => config.clusters)),
-    users: firstOfEachName(configs.flatMap((config) => config.users)),
-    contexts: firstOfEachName(configs.flatMap((config) => config.contexts)),
-    currentContext: configs.find((config) => config.currentContext)?.currentContext ?? "",
-  });
-  return merged;
-}
-
-function firstOfEachName<T extends { name: string }>(entries: T[]): T[] {
-  return entries.filter((entry) => entries.find(({ name }) => name === entry.name) === entry);
-}
-
-function checkContext(config: KubeConfig, source: string): void {
-  const problem = (text: string): ConfigError => new ConfigError(`the kubeconfig ${source} ${text}`);
-  const name = config.getCurrentContext();
-  if (!name) throw problem("has no current context: set one, or pass --context");
-  const context = config.getContextObject(name);
-  if (!context) {
-    throw problem(
-      `has no context "${name}"; it has ${config.contexts.map((known) => known.name).join(", ") || "none"}`,
-    );
-  }
-  const cluster = config.getCurrentCluster();
-  if (!cluster) throw problem(`has no cluster "${context.cluster}", which the context "${name}" names`);
-  if (context.user && !config.getCurrentUser()) {
-    throw problem(`has no user "${context.user}", which the context "${name}" names`);
-  }
-  if (!/^https?:\/\//.test(cluster.server) || !URL.canParse(cluster.server)) {
-    throw problem(`gives the cluster "${cluster.name}" a server that is not an http or https URL`);
-  }
-}
-
-function inCluster({ context, env, serviceAccountDir = SERVICE_ACCOUNT_DIR }: ConfigRequest): LoadedConfig {
+function inCluster(
+  { context, env, serviceAccountDir = SERVICE_ACCOUNT_DIR }: ConfigRequest,
+  contextNamespace?: string,
+): LoadedConfig {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
   if (!host || !port) {
     throw new ConfigError("no kubeconfig found: pass --kubeconfig, set KUBECONFIG or create ~/.kube/config");
   }
   if (context) throw new ConfigError(`no kubeconfig found, so there is no context "${context}"`);
-  const token = join(serviceAccountDir, "token");
+  const tokenFile = join(serviceAccountDir, "token");
   const caFile = join(serviceAccountDir, "ca.crt");
-  const namespace = join(serviceAccountDir, "namespace");
-  if (!existsSync(token)) {
+  const namespaceFile = join(serviceAccountDir, "namespace");
+  if (!existsSync(tokenFile)) {
     throw new ConfigError(`no kubeconfig found, and this pod has no service account token in ${serviceAccountDir}`);
   }
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(
-    {
-      name: "in-cluster",
-      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
-      caFile,
-      skipTLSVerify: false,
-    },
-    { name: "service-account", authProvider: tokenFileProvider(token) },
-  );
-  return { config, inClusterNamespace: existsSync(namespace) ? readFileSync(namespace, "utf8").trim() : undefined };
+  const cluster = { server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`, "certificate-authority": caFile };
+  const inClusterNamespace = existsSync(namespaceFile) ? readFileSync(namespaceFile, "utf8").trim() : undefined;
+  return {
+    config: { cluster, credentials: credentialsOf({ tokenFile }, cluster, env) },
+    namespace: contextNamespace ?? inClusterNamespace ?? "default",
+    inClusterNamespace,
+  };
 }

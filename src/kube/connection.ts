@@ -1,60 +1,62 @@
 import http from "node:http";
 import https from "node:https";
+import { isIP } from "node:net";
 import { checkServerIdentity } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
-import { type Cluster, KubeConfig } from "@kubernetes/client-node";
+import { KubeConfig } from "@kubernetes/client-node";
 import { HttpProxyAgent } from "http-proxy-agent";
 import { HttpsProxyAgent } from "https-proxy-agent";
-import { ConfigError } from "./errors.ts";
 import { bareHost } from "../net/hosts.ts";
 import { proxyFor, readProxySettings } from "../net/proxy.ts";
+import type { ClientConfig } from "./config.ts";
+import { ApiError, messageOf, NO_CREDENTIALS } from "./errors.ts";
+import { authorityOf } from "./kubeconfig/contents.ts";
 
 /** All that a request needs besides its URL. The agent carries the certificates and the proxy. */
 export interface Connection {
   agent: http.Agent;
-  headers: Record<string, string>;
+  headers: Record<string, string | string[]>;
+  /** To be called after a 401, so that the next connection has other credentials. */
+  discardCredential(): void;
 }
 
-type TlsSettings = Pick<https.AgentOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;
+type Certificates = Pick<https.AgentOptions, "ca" | "cert" | "key">;
 
 /** An idle socket is closed before a load balancer is likely to drop it unseen, since a write on it would be lost. */
 const POOL = { keepAlive: true, maxFreeSockets: 8, timeout: 20_000 };
 
-/** Turns a kubeconfig into current credentials and one shared agent, which it replaces when a certificate changes. */
+/** Supplies current credentials and one shared agent, which it replaces when a certificate changes. */
 export class Connector {
   /** The API server's URL, with its path prefix and no trailing slash. */
   readonly server: string;
-  readonly #config = new KubeConfig();
+  /** Whether a request that met a 401 is worth sending again. */
+  readonly renewsCredentials: boolean;
+  readonly #config: ClientConfig;
   readonly #proxy?: string;
-  #pool?: { tls: TlsSettings; agent: http.Agent };
+  #pool?: { certificates: Certificates; agent: http.Agent };
   #pending?: Promise<Connection>;
 
-  constructor(config: KubeConfig) {
-    const cluster = config.getCurrentCluster();
-    if (!cluster) throw new ConfigError("the kubeconfig names no cluster");
-    this.server = cluster.server.replace(/\/+$/, "");
-    this.#proxy = cluster.proxyUrl || proxyFor(new URL(this.server), readProxySettings(process.env))?.href;
-    const adapted: Cluster = {
-      ...cluster,
-      proxyUrl: this.#proxy,
-      // The library refuses plain HTTP, as from `kubectl proxy`, without this.
-      skipTLSVerify: cluster.skipTLSVerify || this.server.startsWith("http:"),
-    };
-    // Without a user, the library would leave out the cluster's CA too.
-    this.#config.loadFromClusterAndUser(adapted, config.getCurrentUser() ?? { name: "anonymous" });
+  constructor(config: ClientConfig) {
+    this.#config = config;
+    this.server = config.cluster.server;
+    this.renewsCredentials = config.credentials.discard !== undefined;
+    this.#proxy = config.cluster["proxy-url"] ?? proxyFor(new URL(this.server), readProxySettings(process.env))?.href;
   }
 
-  /** Calls that overlap share one answer, so that a credential plugin is not run for each. */
+  /** Calls that overlap share one answer, so that they make one agent. Rejects with an `ApiError`. */
   connection(): Promise<Connection> {
-    this.#pending ??= this.#connect().finally(() => {
-      this.#pending = undefined;
-    });
+    this.#pending ??= this.#connect()
+      .catch((cause: unknown) => {
+        throw new ApiError(0, messageOf(cause), { reason: NO_CREDENTIALS, cause });
+      })
+      .finally(() => {
+        this.#pending = undefined;
+      });
     return this.#pending;
   }
 
-  /** After network trouble, the idle sockets are likely to be dead too, and a credential plugin may have hung. */
+  /** After network trouble, the idle sockets are likely to be dead too. */
   reset(): void {
-    this.#pending = undefined;
     for (const socket of Object.values(this.#pool?.agent.freeSockets ?? {}).flat()) socket?.destroy();
   }
 
@@ -63,40 +65,50 @@ export class Connector {
   }
 
   async #connect(): Promise<Connection> {
-    const options: https.RequestOptions = {};
-    await this.#config.applyToHTTPSOptions(options);
-    const { ca, cert, key, servername, rejectUnauthorized = true } = options;
-    const tls = { ca, cert, key, rejectUnauthorized, ...(servername && { servername }) };
-    if (!this.#pool || !isDeepStrictEqual(this.#pool.tls, tls)) {
+    const { cluster, credentials, impersonation } = this.#config;
+    const credential = await credentials.current();
+    const { authorization, cert, key } = credential;
+    const certificates = { ca: authorityOf(cluster), cert, key };
+    if (!this.#pool || !isDeepStrictEqual(this.#pool.certificates, certificates)) {
       // Requests under way finish on the old agent, which keeps no socket afterwards.
       if (this.#pool) this.#pool.agent.maxFreeSockets = 0;
       this.reset();
-      this.#pool = { tls, agent: this.#newAgent(tls, options.agent as http.Agent) };
+      this.#pool = { certificates, agent: await this.#newAgent(certificates) };
     }
-    return { agent: this.#pool.agent, headers: headersOf(options) };
+    return {
+      agent: this.#pool.agent,
+      headers: { "User-Agent": "podmend", ...impersonation, ...(authorization && { Authorization: authorization }) },
+      discardCredential: () => credentials.discard?.(credential),
+    };
   }
 
-  #newAgent(tls: TlsSettings, libraryAgent: http.Agent): http.Agent {
-    const server = new URL(this.server);
-    const secure = server.protocol === "https:";
-    if (!this.#proxy) return secure ? new https.Agent({ ...POOL, ...tls }) : new http.Agent(POOL);
-    // A proxy agent's constructor takes the settings for the proxy; Node passes `options` on to the far end.
+  async #newAgent(certificates: Certificates): Promise<http.Agent> {
+    const { "tls-server-name": serverName, "insecure-skip-tls-verify": isInsecure } = this.#config.cluster;
+    const { protocol, hostname } = new URL(this.server);
+    const secure = protocol === "https:";
     const options: https.AgentOptions = {
       ...POOL,
-      ...tls,
+      ...certificates,
+      rejectUnauthorized: !isInsecure,
+      // SNI cannot carry an IP address.
+      ...(serverName && !isIP(serverName) && { servername: serverName }),
       // Through a tunnel, Node would check a server that has only an IP address against the proxy's name.
-      checkServerIdentity: (_, peer) => checkServerIdentity(tls.servername ?? bareHost(server.hostname), peer),
+      checkServerIdentity: (_, peer) => checkServerIdentity(serverName ?? bareHost(hostname), peer),
     };
-    const settings = { ...POOL, protocol: server.protocol, options: { ...options, path: undefined } };
-    if (this.#proxy.startsWith("socks")) return Object.assign(libraryAgent, settings);
+    if (!this.#proxy) return secure ? new https.Agent(options) : new http.Agent(POOL);
+    // A proxy agent's constructor takes the settings for the proxy; Node passes `options` on to the far end.
+    const settings = { ...POOL, protocol, options: { ...options, path: undefined } };
+    if (/^socks/i.test(this.#proxy)) return Object.assign(await socksAgent(this.#proxy, this.server), settings);
     return Object.assign(secure ? new HttpsProxyAgent(this.#proxy) : new HttpProxyAgent(this.#proxy), settings);
   }
 }
 
-function headersOf({ headers = {}, auth }: https.RequestOptions): Record<string, string> {
-  const result: Record<string, string> = { "User-Agent": "podmend" };
-  if (auth) result.Authorization = `Basic ${Buffer.from(auth).toString("base64")}`;
-  // A token file may end in a newline.
-  for (const [name, value] of Object.entries(headers)) result[name] = String(value).trim();
-  return result;
+/** The client library brings one. Go leaves names to the proxy, which this agent does only for socks5h. */
+async function socksAgent(proxy: string, server: string): Promise<http.Agent> {
+  const proxyUrl = new URL(proxy).href.replace(/^socks5:/, "socks5h:");
+  const library = new KubeConfig();
+  library.loadFromClusterAndUser({ name: "proxied", server, proxyUrl, skipTLSVerify: false }, { name: "anonymous" });
+  const options: https.RequestOptions = {};
+  await library.applyToHTTPSOptions(options);
+  return options.agent as http.Agent;
 }

@@ -2,6 +2,7 @@
 export const TOO_LARGE = "ResponseTooLarge";
 export const MALFORMED = "MalformedResponse";
 export const INVALID_NAME = "InvalidName";
+export const NO_CREDENTIALS = "NoCredentials";
 export const WRITES_BARRED = "WritesBarred";
 
 export interface ApiErrorDetails {

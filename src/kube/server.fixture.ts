@@ -2,9 +2,11 @@ import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo, Server } from "node:net";
 import { text } from "node:stream/consumers";
-import { type Cluster, KubeConfig, type User } from "@kubernetes/client-node";
 import { onTestFinished } from "vitest";
 import { KubeClient } from "./client.ts";
+import type { ClientConfig } from "./config.ts";
+import { credentialsOf } from "./credentials/index.ts";
+import type { ClusterEntry, UserEntry } from "./kubeconfig/entries.ts";
 import type { TransportOptions } from "./transport.ts";
 
 export interface Seen {
@@ -40,14 +42,12 @@ export async function listen(server: Server): Promise<number> {
   return (server.address() as AddressInfo).port;
 }
 
-export function clientOf(
-  cluster: Partial<Cluster> & { server: string },
-  user: Partial<User> = {},
-  options?: TransportOptions,
-): KubeClient {
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser({ name: "test", skipTLSVerify: false, ...cluster }, { name: "test", ...user });
-  const client = new KubeClient(config, options);
+export function configOf(cluster: ClusterEntry, user: UserEntry = {}): ClientConfig {
+  return { cluster, credentials: credentialsOf(user, cluster, {}) };
+}
+
+export function clientOf(cluster: ClusterEntry, user?: UserEntry, options?: TransportOptions): KubeClient {
+  const client = new KubeClient(configOf(cluster, user), options);
   onTestFinished(() => client.close());
   return client;
 }

@@ -3,7 +3,7 @@ import http from "node:http";
 import https from "node:https";
 import { finished } from "node:stream/promises";
 import { type Backoff, backoffMs, sleep } from "./backoff.ts";
-import type { Connector } from "./connection.ts";
+import type { Connection, Connector } from "./connection.ts";
 import { ApiError, errorOfStatus, isStatus, messageOf, type Status, TOO_LARGE, WRITES_BARRED } from "./errors.ts";
 
 export interface ApiRequest {
@@ -23,7 +23,7 @@ export interface TransportOptions {
   signal?: AbortSignal;
   /** Told of each attempt. `status` is 0 when no answer came. */
   onRequest?: (event: { method: string; status: number }) => void;
-  /** For each attempt, from asking for credentials to the last byte. No further attempt begins after it. */
+  /** For each attempt, from having the credentials to the last byte. No further attempt begins after it. */
   deadlineMs?: number;
   maxResponseBytes?: number;
   /** Asked just before each attempt at a write is sent. */
@@ -73,6 +73,7 @@ export class Transport {
   async answer(request: ApiRequest): Promise<{ body: Buffer; headers: http.IncomingHttpHeaders }> {
     const { deadlineMs = DEADLINE_MS, maxResponseBytes = MAX_RESPONSE_BYTES } = this.#options;
     const giveUpAt = performance.now() + deadlineMs;
+    let mayRenew = this.#connector.renewsCredentials;
     for (let attempt = 1; ; attempt++) {
       try {
         const limit = request.maxBytes ?? maxResponseBytes;
@@ -81,7 +82,12 @@ export class Transport {
           headers: response.headers,
         }));
       } catch (error) {
-        if (attempt === MAX_ATTEMPTS || !mayRepeat(request, error)) throw error;
+        // A write that was not authenticated did not happen.
+        if (mayRenew && isStatus(error, 401)) {
+          mayRenew = false;
+          continue;
+        }
+        if (attempt >= MAX_ATTEMPTS || !mayRepeat(request, error)) throw error;
         const waitMs = (error.retryAfterMs ?? 0) + backoffMs(attempt, RETRY);
         if (performance.now() + waitMs > giveUpAt) throw error;
         const { signal, release } = this.#lifetimeOf(request);
@@ -114,15 +120,20 @@ export class Transport {
     read: (response: http.IncomingMessage, timer: NodeJS.Timeout) => Promise<T>,
   ): Promise<T> {
     const { signal, abort, release } = this.#lifetimeOf(request);
-    const timer = setTimeout(() => abort(`nothing came for ${limitMs / 1000} s`, "Timeout"), limitMs);
+    const unanswered = (error: unknown): never => {
+      this.#options.onRequest?.({ method: request.method, status: 0 });
+      throw error;
+    };
+    let timer: NodeJS.Timeout | undefined;
     try {
       signal.throwIfAborted();
-      const response = await this.#open(request, signal).catch((error: unknown) => {
-        this.#options.onRequest?.({ method: request.method, status: 0 });
-        throw error;
-      });
+      const connection = await this.#connection(signal).catch(unanswered);
+      // The deadline starts only now, since a credential plugin may have waited for a person.
+      timer = setTimeout(() => abort(`nothing came for ${limitMs / 1000} s`, "Timeout"), limitMs);
+      const response = await this.#open(request, connection, signal).catch(unanswered);
       const status = response.statusCode ?? 0;
       this.#options.onRequest?.({ method: request.method, status });
+      if (status === 401) connection.discardCredential();
       if (status < 200 || status > 299) throw await refusalOf(status, response);
       return await read(response, timer);
     } catch (error) {
@@ -136,7 +147,16 @@ export class Transport {
     }
   }
 
-  #open(request: ApiRequest, signal: AbortSignal): Promise<http.IncomingMessage> {
+  /** Other requests may be waiting for the same credential plugin, so the signal ends only this wait. */
+  #connection(signal: AbortSignal): Promise<Connection> {
+    return new Promise((resolve, reject) => {
+      signal.addEventListener("abort", () => reject(signal.reason as ApiError));
+      this.#connector.connection().then(resolve, reject);
+    });
+  }
+
+  #open(request: ApiRequest, connection: Connection, signal: AbortSignal): Promise<http.IncomingMessage> {
+    const { agent, headers: credentials } = connection;
     const url = new URL(this.#connector.server + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) {
       if (value !== undefined && value !== "") url.searchParams.set(name, String(value));
@@ -147,31 +167,26 @@ export class Transport {
       "Content-Length": body.length,
     };
     return new Promise((resolve, reject) => {
-      // A credential plugin or a proxy that hangs does not see the signal.
+      // A proxy that hangs does not see the signal.
       signal.addEventListener("abort", () => reject(signal.reason as ApiError));
-      this.#connector
-        .connection()
-        .then(({ agent, headers: credentials }) => {
-          signal.throwIfAborted();
-          const headers = { ...credentials, Accept: "application/json, */*", ...content };
-          const client = url.protocol === "https:" ? https : http;
-          const refusal = (): ApiError | undefined => (isRead(request) ? undefined : this.writeRefusal());
-          const barred = refusal();
-          if (barred) throw barred;
-          const outgoing = client.request(url, { method: request.method, agent, headers, signal }, resolve);
-          const holdBack = (): void => {
-            const late = refusal();
-            if (late) outgoing.destroy(late);
-          };
-          // Other code runs before the request has its socket, and on a new one it leaves only after the handshake.
-          outgoing.once("socket", (socket) => {
-            if (!outgoing.reusedSocket)
-              socket.prependOnceListener(client === https ? "secureConnect" : "connect", holdBack);
-            holdBack();
-          });
-          outgoing.on("error", reject).end(body);
-        })
-        .catch(reject);
+      signal.throwIfAborted();
+      const headers = { ...credentials, Accept: "application/json, */*", ...content };
+      const client = url.protocol === "https:" ? https : http;
+      const refusal = (): ApiError | undefined => (isRead(request) ? undefined : this.writeRefusal());
+      const barred = refusal();
+      if (barred) throw barred;
+      const outgoing = client.request(url, { method: request.method, agent, headers, signal }, resolve);
+      const holdBack = (): void => {
+        const late = refusal();
+        if (late) outgoing.destroy(late);
+      };
+      // Other code runs before the request has its socket, and on a new one it leaves only after the handshake.
+      outgoing.once("socket", (socket) => {
+        if (!outgoing.reusedSocket)
+          socket.prependOnceListener(client === https ? "secureConnect" : "connect", holdBack);
+        holdBack();
+      });
+      outgoing.on("error", reject).end(body);
     });
   }
 

@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import type { KubeConfig } from "@kubernetes/client-node";
 import type { Logger } from "pino";
 import type { PolicyStatus } from "../api/policy.ts";
 import { tie } from "../diagnosis/roots.ts";
@@ -43,7 +42,6 @@ const RECHECK_STORM_MS = 30_000;
 const FLUSH_EVENTS_MS = 2000;
 
 export interface OperatorOptions {
-  config: KubeConfig;
   kube: KubeClient;
   registry: AssessTools["registry"];
   metrics: Metrics;
@@ -71,7 +69,7 @@ export class Operator {
   private readonly targetQueue: WorkQueue;
 
   constructor(private readonly options: OperatorOptions) {
-    const { config, kube, registry, metrics, log, dryRun, signal } = options;
+    const { kube, registry, metrics, log, dryRun, signal } = options;
     const { now, followers, onsets } = this;
     const nodes = (): Promise<Node[]> => this.reads.nodes();
     const targetChanged = (key: string): void => this.targetQueue.add(key);
@@ -83,10 +81,13 @@ export class Operator {
       network: { proxies: readProxySettings(process.env) },
       reportAfter: (name, ms) => this.policies.reportSoon(name, ms),
     });
-    this.policies = PolicyController.create(
-      { kube, log, signal, onChange: () => this.reconsiderAll(), statusOf: (policy) => this.statusOf(policy) },
-      config,
-    );
+    this.policies = PolicyController.create({
+      kube,
+      log,
+      signal,
+      onChange: () => this.reconsiderAll(),
+      statusOf: (policy) => this.statusOf(policy),
+    });
     const { policies } = this.policies;
     const reporter = new Reporter({ events: this.events, metrics, log }, (name) => {
       const policy = policies.get(name);

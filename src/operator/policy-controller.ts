@@ -26,7 +26,7 @@ const STATUS_DELAY_MS = 200;
 const STATUS_TIMEOUT_MS = 30_000;
 
 interface RequestOptions {
-  headers?: Record<string, string>;
+  headers?: object;
   agent?: Agent;
   timeout?: number;
   adapter?: (options: RequestOptions, send: (options: RequestOptions) => Promise<unknown>) => Promise<unknown>;
@@ -53,10 +53,13 @@ export class PolicyController extends Operator {
   watch?: ListWatch<RemediationPolicy>;
 
   /** The base constructor loads the default kubeconfig, which podmend may have been told not to use. */
-  static create(options: PolicyControllerOptions, config: KubeConfig): PolicyController {
+  static create(options: PolicyControllerOptions): PolicyController {
     const loadFromDefault = Reflect.get(KubeConfig.prototype, "loadFromDefault");
     KubeConfig.prototype.loadFromDefault = function (this: KubeConfig): void {
-      this.loadFromOptions(config);
+      this.loadFromClusterAndUser(
+        { name: "podmend", server: options.kube.server, skipTLSVerify: false },
+        { name: "podmend" },
+      );
     };
     try {
       return new PolicyController(options);
@@ -135,10 +138,12 @@ export class PolicyController extends Operator {
 
   protected override async applyGaxiosKubeConfigAuth(request: RequestOptions): Promise<void> {
     const { agent, headers } = await this.options.kube.connection();
-    request.headers = { ...request.headers, ...headers };
+    // node-fetch would join a list of impersonated groups into one name, unless it gets pairs.
+    const pairs = Object.entries(headers).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
     request.timeout = STATUS_TIMEOUT_MS;
     // With HTTPS_PROXY set, gaxios swaps in an agent that lacks the cluster's CA. An adapter has the last word.
-    request.adapter = (options, send) => send({ ...options, agent });
+    request.adapter = (options, send) =>
+      send({ ...options, agent, headers: [...Object.entries(options.headers ?? {}), ...pairs] });
   }
 
   private onEvent({ type, meta, object }: ResourceEvent): void {

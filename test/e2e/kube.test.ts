@@ -112,7 +112,7 @@ describe("on the real API server", () => {
 });
 
 describe("the connection", () => {
-  const trusting = { server: cluster.server, caFile: cluster.tls.cert };
+  const trusting = { server: cluster.server, "certificate-authority": cluster.tls.cert };
   const admin = { token: describeSharedCluster().adminToken };
 
   function tunnel(socket: Duplex) {
@@ -157,12 +157,12 @@ describe("the connection", () => {
   ])("goes through one tunnel of a %s proxy, and still checks the server", async (scheme, makeProxy) => {
     let tunnels = 0;
     const proxyUrl = `${scheme}://127.0.0.1:${await listen(makeProxy().on("connection", () => tunnels++))}`;
-    const proxied = clientOf({ ...trusting, proxyUrl }, admin);
+    const proxied = clientOf({ ...trusting, "proxy-url": proxyUrl }, admin);
     expect([await proxied.get(namespaceRef), await proxied.get(namespaceRef)]).toMatchObject(
       Array(2).fill({ kind: "Namespace" }),
     );
     expect(tunnels).toBe(1);
-    const misnamed = clientOf({ ...trusting, proxyUrl, tlsServerName: "other.test" }, admin);
+    const misnamed = clientOf({ ...trusting, "proxy-url": proxyUrl, "tls-server-name": "other.test" }, admin);
     await expect(misnamed.delete({ ...CONFIG_MAPS, name: "none" })).rejects.toThrow("other.test");
   });
 
@@ -185,8 +185,12 @@ describe("the connection", () => {
         response.end(JSON.stringify((socket as TLSSocket).getPeerCertificate().subject));
       }),
     );
-    const user = await makeCertificate("kube-client-user", "first");
-    const named = clientOf({ server: `https://127.0.0.1:${port}`, caFile, tlsServerName: "api.test" }, user);
+    const first = await makeCertificate("kube-client-user", "first");
+    const user = { "client-certificate": first.certFile, "client-key": first.keyFile };
+    const named = clientOf(
+      { server: `https://127.0.0.1:${port}`, "certificate-authority": caFile, "tls-server-name": "api.test" },
+      user,
+    );
     expect(await named.get(namespaceRef)).toEqual({ CN: "first" });
     await makeCertificate("kube-client-user", "second");
     expect(await named.get(namespaceRef)).toEqual({ CN: "second" });
