@@ -1,5 +1,5 @@
 import { parseChallenge } from "./auth/challenge.ts";
-import { basicAuthorization, type Credential, fingerprint } from "./auth/credential.ts";
+import { ANONYMOUS, basicAuthorization, type Credential, fingerprint } from "./auth/credential.ts";
 import { fetchToken, type Grant } from "./auth/token.ts";
 import type { Context } from "./context.ts";
 import { type Endpoint, urlAt } from "./endpoints.ts";
@@ -19,6 +19,8 @@ export interface Call {
 }
 
 const BASIC_LIFETIME_MS = 3_600_000;
+/** For one call. A registry could redirect each try to a new host. */
+const MAX_CHALLENGES = 3;
 
 /** Asks one endpoint with one credential, which it shows only once the endpoint has asked for it. */
 export class Session {
@@ -49,22 +51,35 @@ export class Session {
     throw statusError(response.status, host, call.subject);
   }
 
+  /** As in containerd, each host on the way has its own token, and the request starts anew after each challenge. */
   async #authorised(call: Call): Promise<FetchResponse> {
     const { grants } = this.#context.caches;
-    const held = grants.peek(this.#grantKey);
-    const response = await this.#send(call, held);
-    // Another host's challenge is not answered: the credential is not for it.
-    if (response.status !== 401 || response.foreign) return response;
-    const obtain = this.#wayToGrant(response);
-    if (!obtain) return response;
+    const obtained = new Map<string, Grant>();
+    for (;;) {
+      let shown: Grant | undefined;
+      const response = await this.#send(call, (redirectedTo) => {
+        const key = this.#grantKeyAt(redirectedTo);
+        shown = obtained.get(key) ?? grants.peek(key);
+        return shown?.authorization;
+      });
+      const key = this.#grantKeyAt(response.foreign ? response.url : undefined);
+      if (response.status !== 401 || obtained.has(key) || obtained.size === MAX_CHALLENGES) return response;
+      const obtain = this.#wayToGrant(response);
+      if (!obtain) return response;
 
-    response.discard();
-    if (held && grants.peek(this.#grantKey) === held) grants.forget(this.#grantKey);
-    return this.#send(call, await grants.get(this.#grantKey, obtain));
+      response.discard();
+      if (shown && grants.peek(key) === shown) grants.forget(key);
+      obtained.set(key, await grants.get(key, obtain));
+    }
+  }
+
+  #grantKeyAt(redirectedTo: URL | undefined): string {
+    return redirectedTo ? `${this.#grantKey} ${redirectedTo.origin}` : this.#grantKey;
   }
 
   #wayToGrant(challenger: FetchResponse): (() => Promise<Grant>) | undefined {
-    const { credential } = this;
+    // The credential is not for a host that a redirect leads to.
+    const credential = challenger.foreign ? ANONYMOUS : this.credential;
     const challenge = parseChallenge(challenger.headers["www-authenticate"]);
     if (challenge?.scheme === "bearer") {
       const scope = challenge.scope ?? `repository:${this.endpoint.repository}:pull`;
@@ -75,13 +90,18 @@ export class Session {
     return async () => ({ authorization: basicAuthorization(credential), lifetimeMs: BASIC_LIFETIME_MS });
   }
 
-  #send({ kind, method, path, accept, signal }: Call, grant: Grant | undefined): Promise<FetchResponse> {
+  #send(
+    { kind, method, path, accept, signal }: Call,
+    authorizationAt: (redirectedTo?: URL) => string | undefined,
+  ): Promise<FetchResponse> {
+    const authorization = authorizationAt();
     const url = urlAt(this.endpoint, path);
     return this.#context.fetcher.fetch({
       kind,
       method,
       url,
-      headers: { ...(accept && { accept }), ...(grant && { authorization: grant.authorization }) },
+      headers: { ...(accept && { accept }), ...(authorization && { authorization }) },
+      authorizationAt,
       tls: tlsFor(this.#context.settings, url.host),
       plainFallback: this.endpoint.plainFallback,
       allowLoopback: true,

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { RegistryError } from "../failure.ts";
-import { type Fetcher, type FetchRequest, parseLocation } from "../http/fetcher.ts";
-import type { HttpResponse } from "../http/transport.ts";
+import { type Fetcher, type FetchRequest, type FetchResponse, parseLocation } from "../http/fetcher.ts";
 import { parseJson } from "../json.ts";
 import { type RegistrySettings, tlsFor } from "../settings.ts";
 import { basicAuthorization, type Credential } from "./credential.ts";
@@ -14,7 +13,7 @@ export interface Grant {
 
 export interface TokenOrder {
   /** The registry's 401. */
-  challenger: Pick<HttpResponse, "url" | "fromLoopback">;
+  challenger: Pick<FetchResponse, "url" | "fromLoopback" | "tls">;
   realm: string;
   service?: string;
   scope: string;
@@ -54,7 +53,7 @@ export function tokenRequest(order: TokenOrder, settings: RegistrySettings): Fet
   if (credential.kind !== "anonymous" && challenger.url.protocol === "https:" && url.protocol === "http:") {
     throw new RegistryError("Denied", `${challenger.url.host} asks for credentials over plain HTTP, so none were sent`);
   }
-  const tls = tlsFor(settings, url.host) ?? tlsFor(settings, challenger.url.host);
+  const tls = tlsFor(settings, url.host) ?? challenger.tls;
   const request = { kind: "token", url, tls, allowLoopback: challenger.fromLoopback } as const;
   const service: Record<string, string> = order.service ? { service: order.service } : {};
 

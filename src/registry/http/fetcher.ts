@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import type { TlsSettings } from "../config/tls.ts";
 import { asRegistryError, RegistryError } from "../failure.ts";
 import { formatBytes, type Limits } from "../limits.ts";
 import { allowsPlainHttp, type RegistrySettings, tlsFor } from "../settings.ts";
@@ -14,11 +15,15 @@ export interface FetchRequest extends HttpRequest {
   kind: RequestEvent["kind"];
   /** Try plain HTTP if the host does not speak TLS. */
   plainFallback?: boolean;
+  /** The Authorization header for another host that a redirect leads to. */
+  authorizationAt?: (url: URL) => string | undefined;
 }
 
 export interface FetchResponse extends HttpResponse {
   /** Whether a redirect led away from the host that was asked. */
   foreign: boolean;
+  /** What the host that answered was reached with. */
+  tls?: TlsSettings;
 }
 
 export interface FetcherOptions {
@@ -47,12 +52,12 @@ export class Fetcher {
     let foreign = false;
     for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
       const response = await this.#send(request);
-      if (!REDIRECTS.has(response.status)) return { ...response, foreign };
+      if (!REDIRECTS.has(response.status)) return { ...response, foreign, tls: request.tls };
       response.discard();
       const url = parseLocation(response.headers.location, response.url);
       const leaves = url.origin !== response.url.origin;
       const next = { ...request, url, allowLoopback: response.fromLoopback, plainFallback: false };
-      request = leaves ? this.#withoutCredentials(next) : next;
+      request = leaves ? this.#forOtherHost(next) : next;
       foreign ||= leaves;
     }
     throw new RegistryError("Unreachable", `${first.url.host} redirects more than ${MAX_REDIRECTS} times`);
@@ -80,8 +85,10 @@ export class Fetcher {
     throw new RegistryError("LimitReached", `${host} sent a document of more than ${formatBytes(documentBytes)}`);
   }
 
-  #withoutCredentials(request: FetchRequest): FetchRequest {
-    const { authorization: _dropped, ...headers } = request.headers;
+  #forOtherHost(request: FetchRequest): FetchRequest {
+    const { authorization: _dropped, ...rest } = request.headers;
+    const authorization = request.authorizationAt?.(request.url);
+    const headers = { ...rest, ...(authorization && { authorization }) };
     const tls = tlsFor(this.#options.settings, request.url.host) ?? request.tls?.withoutIdentity;
     return { ...request, method: request.method === "HEAD" ? "HEAD" : "GET", headers, body: undefined, tls };
   }
