@@ -39,7 +39,7 @@ serviceAccount:
 registries: {}
 # Or a Secret of yours, with the key registries.yaml and the files which that names.
 registriesSecret: ""
-# A Secret of type kubernetes.io/dockerconfigjson with the credentials that the nodes have.
+# A Secret of type kubernetes.io/dockerconfigjson with the credentials that the nodes have. It may be rotated.
 dockerConfigSecret: ""
 insecureRegistries: []
 

@@ -6,13 +6,15 @@ const MISS_MS = 60_000;
 const TROUBLE_MS = 1_000;
 const ENTRY_OVERHEAD_BYTES = 500;
 
-type Outcome<T> = { value: T } | { error: RegistryError };
+type Outcome<T> = { value: T } | { error: RegistryError; loginVersion: string };
 
 export interface CacheOptions<T> {
   maxBytes: number;
   bytesOf: (value: T) => number;
   keepMs: number | ((value: T) => number);
   now: () => number;
+  /** Changes when podmend's own credentials are rotated, which ends the failures that they may have caused. */
+  loginVersion: () => string;
 }
 
 /** Remembers answers and failures, and lets callers who ask at the same time share one load. */
@@ -57,17 +59,20 @@ export class SharedCache<T> {
 
   #current(key: string): Outcome<T> | undefined {
     const known = this.#settled.get(key);
-    return known && known.expiresAt > this.#options.now() ? known : undefined;
+    if (!known || known.expiresAt <= this.#options.now()) return undefined;
+    const isLasting = "value" in known || known.error.holdsForMs !== undefined;
+    return isLasting || known.loginVersion === this.#options.loginVersion() ? known : undefined;
   }
 
   async #load(key: string, load: () => Promise<T>): Promise<T> {
+    const loginVersion = this.#options.loginVersion();
     try {
       const value = await load();
       this.set(key, value);
       return value;
     } catch (thrown) {
       const error = asRegistryError(thrown);
-      this.#settled.set(key, { error, expiresAt: this.#options.now() + failureLifetime(error) });
+      this.#settled.set(key, { error, loginVersion, expiresAt: this.#options.now() + failureLifetime(error) });
       throw error;
     }
   }

@@ -38,7 +38,7 @@ export class RegistryClient {
       limits,
       throttle,
       fetcher: new Fetcher({ transport: this.#transport, throttle, settings, limits, onRequest }),
-      caches: createCaches(limits, now),
+      caches: createCaches(settings, limits, now),
       layerSlots: new Slots(limits.concurrentLayers),
       signal: this.#lifetime.signal,
     };

@@ -1,4 +1,4 @@
-import type { DockerLogin } from "./auth/docker-config.ts";
+import { type DockerLogin, dockerConfigVersion } from "./auth/docker-config.ts";
 import type { Grant } from "./auth/token.ts";
 import { SharedCache } from "./cache.ts";
 import type { Fetcher } from "./http/fetcher.ts";
@@ -36,12 +36,13 @@ const TAG_MS = 30_000;
 const CONTENT_MS = 6 * 3_600_000;
 const LOGIN_MS = 300_000;
 
-export function createCaches(limits: Limits, now: () => number): Caches {
+export function createCaches(settings: RegistrySettings, limits: Limits, now: () => number): Caches {
+  const loginVersion = (): string => dockerConfigVersion(settings.dockerConfig);
   const cache = <T>(
     maxBytes: number,
     keepMs: number | ((value: T) => number),
     bytesOf: (value: T) => number,
-  ): SharedCache<T> => new SharedCache<T>({ maxBytes, keepMs, bytesOf, now });
+  ): SharedCache<T> => new SharedCache<T>({ maxBytes, keepMs, bytesOf, now, loginVersion });
   return {
     digests: cache(MiB, TAG_MS, (digest) => digest.length),
     documents: cache(8 * MiB, CONTENT_MS, (document) => document.length),

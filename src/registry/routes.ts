@@ -1,6 +1,6 @@
 import type { RegistryTrouble } from "../model/image.ts";
 import { ANONYMOUS, type Credential, fingerprint } from "./auth/credential.ts";
-import { type DockerLogin, readDockerLogin } from "./auth/docker-config.ts";
+import { type DockerLogin, dockerConfigVersion, readDockerLogin } from "./auth/docker-config.ts";
 import type { Keyring } from "./auth/keyring.ts";
 import { canonicalHost } from "./config/hosts.ts";
 import type { Context } from "./context.ts";
@@ -18,7 +18,7 @@ export class Routes {
   readonly #context: Context;
   readonly #keyring: Keyring;
   #endpoints: Endpoint[];
-  #lastGood: Session | undefined;
+  #lastGood?: { endpoint: Endpoint; credential: Credential; loginKey: string };
 
   constructor(context: Context, name: RepositoryName, keyring: Keyring) {
     this.#context = context;
@@ -47,13 +47,14 @@ export class Routes {
   async #attemptAt<T>(endpoint: Endpoint, work: (session: Session) => Promise<T>): Promise<T> {
     const failures: RegistryError[] = [];
     const tried = new Set<string>();
+    const loginKey = this.#loginKey(endpoint);
     for await (const credential of this.#credentials(endpoint, failures)) {
       if (tried.has(fingerprint(credential))) continue;
       tried.add(fingerprint(credential));
       const session = new Session(this.#context, endpoint, credential);
       try {
         const result = await work(session);
-        this.#lastGood = session;
+        this.#lastGood = { endpoint, credential, loginKey };
         return result;
       } catch (thrown) {
         // Some registries answer 404 for what a credential may not see, so that too is worth another.
@@ -71,28 +72,35 @@ export class Routes {
   async *#credentials(endpoint: Endpoint, failures: readonly RegistryError[]): AsyncGenerator<Credential> {
     const { settings, caches } = this.#context;
     const onlyDenied = (): boolean => failures.every(({ trouble }) => trouble === "Denied");
-    if (this.#lastGood?.endpoint === endpoint) yield this.#lastGood.credential;
+    const loginKey = this.#loginKey(endpoint);
+    if (this.#lastGood?.endpoint === endpoint && this.#lastGood.loginKey === loginKey) yield this.#lastGood.credential;
 
     const ofPod = this.#keyring.lookup(endpoint);
     yield* ofPod;
     const ofNodes = settings.credentials.get(canonicalHost(endpoint.registry));
     if (ofNodes) yield ofNodes;
 
-    const remembered = caches.dockerLogins.peek(endpoint.registry) !== undefined;
+    const remembered = caches.dockerLogins.peek(loginKey) !== undefined;
     const { credential } = await this.#dockerLogin(endpoint);
     if (credential) yield credential;
     // A node that has credentials for a registry never pulls from it without them.
     if (ofPod.length === 0 && !ofNodes && onlyDenied()) yield ANONYMOUS;
 
     if (!remembered || !onlyDenied()) return;
-    caches.dockerLogins.forget(endpoint.registry);
+    caches.dockerLogins.forget(loginKey);
     const renewed = await this.#dockerLogin(endpoint);
     if (renewed.credential) yield renewed.credential;
   }
 
-  async #dockerLogin({ registry }: Endpoint): Promise<DockerLogin> {
+  /** Holds the version of config.json, so that no login outlives a rotation. */
+  #loginKey({ registry }: Endpoint): string {
+    return `${registry} ${dockerConfigVersion(this.#context.settings.dockerConfig)}`;
+  }
+
+  async #dockerLogin(endpoint: Endpoint): Promise<DockerLogin> {
     const { settings, caches, signal } = this.#context;
     const source = settings.dockerConfig;
-    return source ? caches.dockerLogins.get(registry, () => readDockerLogin(source, registry, signal)) : {};
+    if (!source) return {};
+    return caches.dockerLogins.get(this.#loginKey(endpoint), () => readDockerLogin(source, endpoint.registry, signal));
   }
 }

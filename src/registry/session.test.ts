@@ -69,7 +69,7 @@ describe("a redirect to a host that asks for a token", () => {
       limits,
       throttle,
       fetcher: new Fetcher({ transport: { send }, throttle, settings, limits }),
-      caches: createCaches(limits, Date.now),
+      caches: createCaches(settings, limits, Date.now),
       layerSlots: new Slots(1),
       signal: new AbortController().signal,
     };

@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
@@ -38,6 +39,16 @@ export async function findDockerConfig(env: NodeJS.ProcessEnv): Promise<DockerCo
   const file = join(directory, "config.json");
   await readConfig(file);
   return { file, env };
+}
+
+/** Changes when the file is written, or when the kubelet points its link at a Secret's next version. */
+export function dockerConfigVersion(source: DockerConfigSource | undefined): string {
+  try {
+    const stats = source && statSync(source.file);
+    return stats ? `${stats.ino} ${stats.ctimeMs} ${stats.size}` : "";
+  } catch {
+    return "";
+  }
 }
 
 /** Reads the file and runs the helper afresh. It never throws. */
