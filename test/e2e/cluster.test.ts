@@ -1,4 +1,4 @@
-import type { V1Container, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
+import type { V1Container, V1ContainerStatus, V1Node, V1Pod } from "@kubernetes/client-node";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import {
   addSimulatedNodes,
@@ -65,6 +65,34 @@ async function runOnBoth(name: string, image: ImageOptions, container: Partial<V
 const only = (status: Partial<V1ContainerStatus>) => ({ containerStatuses: [status] });
 const crashedWith = (exitCode: number) => ({ ready: false, lastState: { terminated: { exitCode } } });
 
+describe("the versions that were asked for", () => {
+  const kubernetes = `v${process.env.PODMEND_TEST_KUBERNETES || "1.34"}.`;
+  const containerd = process.env.PODMEND_TEST_CONTAINERD;
+
+  test("are the API servers'", async () => {
+    for (const cluster of [shared, simulated]) {
+      expect((await cluster.api<{ gitVersion: string }>("GET", "/version")).gitVersion).toContain(kubernetes);
+    }
+  });
+
+  test.runIf(shared.realKubelet)("are what the real node reports", async () => {
+    const info = (await shared.get<V1Node>("v1", "Node", undefined, "test-node"))?.status?.nodeInfo;
+    console.log(`The node runs kubelet ${info?.kubeletVersion} and ${info?.containerRuntimeVersion}.`);
+    expect(info?.kubeletVersion).toContain(kubernetes);
+    expect(info?.containerRuntimeVersion).toMatch(new RegExp(`^containerd://v?${containerd || "\\d"}\\.`));
+  });
+
+  test.runIf(shared.realKubelet && containerd === "2")("leave containerd 2 its transfer service", async () => {
+    // Under a public registry's name, so that the pull goes through a mirror.
+    await pushImage(shared, `${NAMESPACE}/transfer:1`, { platforms: ["arm64", "arm/v7"] });
+    await createPod(shared, "transfer", { containers: [{ name: "main", image: `quay.io/${NAMESPACE}/transfer:1` }] });
+    await eventually("the pull fails in the transfer service's words", async () => {
+      const [status] = (await getPod(shared, "transfer"))?.status?.containerStatuses ?? [];
+      expect(status?.state?.waiting?.message).toContain("get image config descriptor: no match for platform");
+    });
+  });
+});
+
 describe.concurrent("the real kubelet and the simulated one agree on", () => {
   test("a good image, with the pod's own command and arguments", async () => {
     const image = { platforms: ["arm64", "amd64"], program: "/usr/bin/tool", script: 'echo got "$@"; sleep 9999' };
@@ -86,10 +114,15 @@ describe.concurrent("the real kubelet and the simulated one agree on", () => {
 
   test("an index without the node's platform", async () => {
     const { reference } = await runOnBoth("arm-only", { platforms: ["arm64", "arm/v7"] });
-    const message =
-      `Back-off pulling image "${reference}": ErrImagePull: rpc error: code = NotFound desc = ` +
-      `failed to pull and unpack image "${reference}": no match for platform in manifest: not found`;
-    await expectOnBoth("arm-only", only({ imageID: "", state: { waiting: { reason: "ImagePullBackOff", message } } }));
+    const waiting = (reason: RegExp, message: RegExp) =>
+      only({
+        imageID: "",
+        state: { waiting: { reason: expect.stringMatching(reason), message: expect.stringMatching(message) } },
+      });
+    // containerd 1 names the image and 2 the manifest. An older kubelet gives the reason only with ErrImagePull.
+    const noMatch = /rpc error: code = NotFound desc = .*: no match for platform in manifest( sha256:\w+)?: not found$/;
+    await expectOnBoth("arm-only", waiting(/^(ErrImagePull|ImagePullBackOff)$/, noMatch));
+    await expectOnBoth("arm-only", waiting(/^ImagePullBackOff$/, new RegExp(`^Back-off pulling image "${reference}"`)));
   });
 
   test("a script with no shebang", async () => {

@@ -1,16 +1,16 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { type Versions, wantedVersions } from "../versions.ts";
 import { type Bundle, bundlePath, cacheDir, installBundle } from "./cache.ts";
 import { installCondaPackages } from "./conda.ts";
+import { CONTAINERD_2 } from "./containerd.ts";
 import { unpackDebianPackages } from "./debian.ts";
 import { checkHost } from "./host.ts";
 
-const KUBERNETES: Bundle = {
+const kubernetes = (minor: number): Bundle => ({
   name: "kubernetes",
   packages: [
-    "kubernetes-server=1.34",
-    "kubernetes-node=1.34",
-    "kubernetes-client=1.34",
+    ...["server", "node", "client"].map((part) => `kubernetes-${part}=1.${minor}`),
     "kubernetes-helm=4",
     "etcd",
     "runc",
@@ -18,7 +18,7 @@ const KUBERNETES: Bundle = {
     "openssl",
   ],
   install: installCondaPackages,
-};
+});
 const HELM_3: Bundle = { name: "helm3", packages: ["kubernetes-helm=3"], install: installCondaPackages };
 const DEBIAN: Bundle = {
   name: "debian",
@@ -26,11 +26,18 @@ const DEBIAN: Bundle = {
   install: unpackDebianPackages,
 };
 
+const bundlesFor = ({ kubernetesMinor, containerdMajor }: Versions) => ({
+  kubernetes: kubernetes(kubernetesMinor),
+  helm3: HELM_3,
+  debian: DEBIAN,
+  containerd: containerdMajor === 2 ? CONTAINERD_2 : DEBIAN,
+});
+
 export type Programs = ReturnType<typeof locatePrograms>;
 
-function locatePrograms() {
-  const conda = (path: string) => join(bundlePath(KUBERNETES), path);
-  const debian = (path: string) => join(bundlePath(DEBIAN), path);
+function locatePrograms(bundles: ReturnType<typeof bundlesFor>) {
+  const conda = (path: string) => join(bundlePath(bundles.kubernetes), path);
+  const debian = (path: string) => join(bundlePath(bundles.debian), path);
   return {
     etcd: conda("bin/etcd"),
     apiServer: conda("bin/kube-apiserver"),
@@ -42,8 +49,8 @@ function locatePrograms() {
     openssl: conda("bin/openssl"),
     cniDir: conda("lib/cni"),
     helm4: conda("bin/helm"),
-    helm3: join(bundlePath(HELM_3), "bin/helm"),
-    containerd: debian("usr/bin/containerd"),
+    helm3: join(bundlePath(bundles.helm3), "bin/helm"),
+    containerd: join(bundlePath(bundles.containerd), "usr/bin/containerd"),
     registry: debian("usr/bin/docker-registry"),
     // Debian 13 moved it.
     busybox: debian(existsSync(debian("bin/busybox")) ? "bin/busybox" : "usr/bin/busybox"),
@@ -52,9 +59,12 @@ function locatePrograms() {
 
 /** Installs whatever the cache lacks, and says where each program is. */
 export async function installPrograms(say: (line: string) => void): Promise<Programs> {
+  const bundles = bundlesFor(wantedVersions());
   checkHost();
-  const missing = [KUBERNETES, HELM_3, DEBIAN].filter((bundle) => !existsSync(bundlePath(bundle)));
-  if (missing.length > 0) say(`Installing Kubernetes, containerd and Helm into ${cacheDir()} (first run only)`);
-  for (const bundle of missing) await installBundle(bundle);
-  return locatePrograms();
+  for (const bundle of Object.values(bundles)) {
+    if (existsSync(bundlePath(bundle))) continue;
+    say(`Installing ${bundle.name} into ${cacheDir()} (first run only)`);
+    await installBundle(bundle);
+  }
+  return locatePrograms(bundles);
 }

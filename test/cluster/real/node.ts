@@ -6,6 +6,7 @@ import type { Cluster } from "../cluster.ts";
 import { pushImage } from "../images/push.ts";
 import type { Programs } from "../install/programs.ts";
 import { Daemon } from "../processes.ts";
+import { wantedVersions } from "../versions.ts";
 import { NODE_IP, POD_RANGE, ROUTED_FROM_PODS } from "./network.ts";
 
 const CONTAINERD_SOCKET = "/run/containerd/containerd.sock";
@@ -25,11 +26,8 @@ const CNI_NETWORK = {
   ],
 };
 
-function containerdConfig({ stateDir, registry }: Cluster, programs: Programs, pauseImage: string): string {
+function containerdConfig(stateDir: string, programs: Programs, pauseImage: string): string {
   const cri = 'plugins."io.containerd.grpc.v1.cri"';
-  const mirrors = MIRRORED_HOSTS.map(
-    (host) => `[${cri}.registry.mirrors."${host}"]\nendpoint = ["http://${registry}"]`,
-  );
   return `version = 2
 root = ${JSON.stringify(join(stateDir, "containerd"))}
 disabled_plugins = ["io.containerd.internal.v1.opt"]
@@ -40,9 +38,24 @@ disable_apparmor = true
 [${cri}.cni]
 bin_dir = ${JSON.stringify(programs.cniDir)}
 conf_dir = ${JSON.stringify(join(stateDir, "cni"))}
-${mirrors.join("\n")}
+[${cri}.registry]
+config_path = ${JSON.stringify(join(stateDir, "hosts"))}
 `;
 }
+
+/** In `config_path`, because `registry.mirrors` makes containerd 2 pull as 1 does, without its transfer service. */
+async function writeMirrors({ stateDir, registry }: Cluster): Promise<void> {
+  for (const host of MIRRORED_HOSTS) {
+    const folder = join(stateDir, "hosts", host);
+    await mkdir(folder, { recursive: true });
+    await writeFile(join(folder, "hosts.toml"), `[host."http://${registry}"]\n`);
+  }
+}
+
+const backoffCap = () => ({
+  featureGates: { KubeletCrashLoopBackOffMax: true },
+  crashLoopBackOff: { maxContainerRestartPeriod: `${maxRestartBackoffSeconds()}s` },
+});
 
 const kubeletConfig = () => ({
   apiVersion: "kubelet.config.k8s.io/v1beta1",
@@ -64,8 +77,8 @@ const kubeletConfig = () => ({
   // Tests start many pods at once, and a throttled pull would look like a broken image.
   registryPullQPS: 0,
   maxPods: 250,
-  featureGates: { KubeletCrashLoopBackOffMax: true },
-  crashLoopBackOff: { maxContainerRestartPeriod: `${maxRestartBackoffSeconds()}s` },
+  // An older kubelet does not know the feature gate, and refuses to start with it.
+  ...(wantedVersions().kubernetesMinor >= 32 ? backoffCap() : {}),
 });
 
 /** Starts containerd and the kubelet, and resolves once their node is Ready. Only for use under init.sh. */
@@ -74,7 +87,8 @@ export async function startRealNode(cluster: Cluster, programs: Programs, name: 
   const pause = await pushImage(cluster, "pause:1", { platforms: ["amd64"], program: "/pause" });
   await mkdir(join(stateDir, "cni"));
   await writeFile(join(stateDir, "cni/10-pods.conflist"), JSON.stringify(CNI_NETWORK));
-  await writeFile(join(stateDir, "containerd.toml"), containerdConfig(cluster, programs, pause.reference));
+  await writeMirrors(cluster);
+  await writeFile(join(stateDir, "containerd.toml"), containerdConfig(stateDir, programs, pause.reference));
   await writeFile(join(stateDir, "kubelet.json"), JSON.stringify(kubeletConfig()));
 
   // containerd looks for its shim and for runc on the PATH.
