@@ -15,8 +15,19 @@ const script: ProgramFile = { path: "/entry.sh", format: "script", interpreter: 
 const mounted: ProgramFile = { path: "/shared/tool", format: "mounted" };
 
 function registry(build?: Partial<ImageBuild>, platforms: Platform[] = [AMD64, ARM64]): Evidence["image"] {
-  const whole = build && { labelled: ARM64, defaultCommand: [], chain: [], namedChain: [], ...build };
-  return { state: "present", value: { proved: true, facts: { digest: "sha256:1", platforms, build: whole } } };
+  const whole = build && {
+    labelled: ARM64,
+    configured: ARM64,
+    entrypoint: [],
+    defaultCommand: [],
+    chain: [],
+    namedChain: [],
+    ...build,
+  };
+  return {
+    state: "present",
+    value: { proved: true, facts: { digest: "sha256:1", platforms, isIndex: true, build: whole } },
+  };
 }
 
 const rateLimited: Evidence["image"] = {

@@ -3,6 +3,7 @@ import type { Evidence, NodeFacts, Part } from "../model/evidence.ts";
 import type { ContainerState, Node } from "../model/objects.ts";
 import { containersOf, type PodContainer } from "../workloads/containers.ts";
 import { platformOf } from "../workloads/nodes.ts";
+import { runtimeOf } from "../workloads/runtimes.ts";
 import { readEvents } from "./events.ts";
 import { readCrashLog } from "./logs.ts";
 import { readPart } from "./parts.ts";
@@ -18,7 +19,8 @@ function sanitizeState({ waiting, running, terminated }: ContainerState = {}): C
 async function readNode(kube: KubeReader, name: string | undefined): Promise<Part<NodeFacts>> {
   if (!name) return { state: "absent" };
   const node = await readPart<Node>(kube, { apiVersion: "v1", kind: "Node", name });
-  return node.state === "present" ? { state: "present", value: { name, platform: platformOf(node.value) } } : node;
+  if (node.state !== "present") return node;
+  return { state: "present", value: { name, platform: platformOf(node.value), runtime: runtimeOf(node.value) } };
 }
 
 /** The cheap evidence. A rule asks for the rest. */

@@ -8,7 +8,7 @@ const DIGEST = `sha256:${"a".repeat(64)}`;
 const RAN = `example.com/shop/web@${DIGEST}`;
 const ALIAS = `example.com/shop/alias@${DIGEST}`;
 const PINNED = `${OLD_IMAGE}@sha256:${"b".repeat(64)}`;
-const FACTS = { digest: DIGEST, platforms: [ARM64] };
+const FACTS = { digest: DIGEST, platforms: [ARM64], isIndex: true };
 
 function evidence(imageID?: string, image = OLD_IMAGE, state: State = crashing(1)): Evidence {
   return {

@@ -1,5 +1,5 @@
 // The arguments of `helm install` and `helm upgrade`, in Helm 3 and Helm 4.
-import { UNKNOWN, UNKNOWN_WORDS } from "./shell.ts";
+import { UNKNOWN, UNKNOWN_WORDS } from "../shell/script.ts";
 
 export const names = (list: string): Set<string> => new Set(list.trim().split(/\s+/));
 

@@ -1,10 +1,11 @@
 import { posix } from "node:path";
 import type { ReleaseName } from "../model/evidence.ts";
 import type { Container } from "../model/objects.ts";
+import { invocationOf, isShell } from "../shell/invocation.ts";
+import { parseScript, substitutionsIn, UNKNOWN } from "../shell/script.ts";
 import { expandVariables } from "../workloads/variables.ts";
 import { type Arguments, isOn, names, parseArguments } from "./arguments.ts";
 import { isReleaseName } from "./releases.ts";
-import { commandsIn, substitutionsIn, UNKNOWN } from "./shell.ts";
 
 export interface HelmCommand {
   release: ReleaseName;
@@ -28,7 +29,6 @@ interface Program {
 
 const MAX_TEXT = 32 * 1024;
 const HELM = /^helm(?:[-_]?v?\d)?$/;
-const SHELL = /^(?:a|ba|da|z)?sh$/;
 /** What may stand before a command and leave its arguments as they are. */
 const PREFIX =
   /^(?:if|then|elif|else|while|until|do|[!{]|exec|command|time|env|nohup|timeout|\d+[smh]?|busybox|tini|dumb-init|--)$/;
@@ -127,7 +127,7 @@ function mayRemove(program: Program): boolean {
   return substitutions.some((inner) => {
     // The kubelet fills in $(NAME) before the shell sees it.
     if (program.isDeclared(inner)) return false;
-    const inside = commandsIn(inner, () => undefined);
+    const inside = parseScript(inner, () => undefined)?.commands;
     return !inside || mayRemove({ ...program, commands: inside.map(withoutPrefixes), script: inner });
   });
 }
@@ -153,7 +153,7 @@ function programOf(container: Container): Program | undefined {
   const isDeclared = (name: string): boolean => env.has(name);
 
   if (script !== undefined) {
-    const commands = commandsIn(script, (name) => (variable(name) === UNKNOWN ? undefined : variable(name)));
+    const commands = parseScript(script, (name) => (variable(name) === UNKNOWN ? undefined : variable(name)))?.commands;
     return commands && { commands: commands.map(withoutPrefixes), script, variable, isDeclared };
   }
   // Without a command, the arguments go to the image's entrypoint.
@@ -167,11 +167,8 @@ function programOf(container: Container): Program | undefined {
 }
 
 function scriptOf([file = "", ...args]: string[]): string | undefined {
-  if (!SHELL.test(posix.basename(file))) return undefined;
-  const first = args.findIndex((arg, index) => !arg.startsWith("-") && !/^-[a-z]*o$/.test(args[index - 1] ?? ""));
-  return args.slice(0, first).some((option) => /^-[a-z]+$/.test(option) && option.includes("c"))
-    ? args[first]
-    : undefined;
+  const invocation = isShell(file) ? invocationOf(args) : undefined;
+  return invocation && "script" in invocation ? invocation.script : undefined;
 }
 
 /** Variables that the script may change. Which of its branches run is not known, so neither are their values. */

@@ -12,6 +12,8 @@ export type ContainerRole = "app" | "init" | "sidecar";
 export interface NodeFacts {
   name: string;
   platform: Platform;
+  /** Its `containerRuntimeVersion`. */
+  runtime?: string;
 }
 
 /** What the registry holds for the digest that the node ran, or for the reference that it could not pull. */

@@ -5,6 +5,13 @@ export interface Platform {
   variant?: string;
 }
 
+/** A platform, and the `containerRuntimeVersion` of each of its nodes where those are known. */
+export interface NodePlatform extends Platform {
+  runtimes?: string[];
+  /** One of them was seen not to pull a compatible platform in place of its own. */
+  neverFallsBack?: boolean;
+}
+
 /** What a pod's spec adds to an image's own settings. */
 export interface Launch {
   command?: string[];
@@ -35,6 +42,9 @@ export type ProgramFile =
 export interface ImageBuild {
   /** What the index entry or the configuration claims. A lone manifest is run whatever it claims. */
   labelled: Platform;
+  /** What the configuration claims, which need not agree with the index entry. */
+  configured: Platform;
+  entrypoint: string[];
   /** The image's own entrypoint and command, joined, whatever the pod overrides. */
   defaultCommand: string[];
   /**
@@ -51,6 +61,7 @@ export interface ImageFacts {
   digest: string;
   /** Every platform that the image claims, attestations aside. */
   platforms: Platform[];
+  isIndex: boolean;
   /** Absent when an index has no entry that the platform can run. */
   build?: ImageBuild;
 }
@@ -77,7 +88,7 @@ export type RegistryAnswer<T> = { ok: true; value: T } | ({ ok: false } & Regist
 /** Reads registries with one pod's credentials. References are text as a pod's spec has them. It never throws. */
 export interface ImageReader {
   /** The digest and claimed platforms, without reading a layer. */
-  resolve(reference: string): Promise<RegistryAnswer<Pick<ImageFacts, "digest" | "platforms"> & { isIndex: boolean }>>;
+  resolve(reference: string): Promise<RegistryAnswer<Omit<ImageFacts, "build">>>;
   inspect(reference: string, platform: Platform, launch: Launch): Promise<RegistryAnswer<ImageFacts>>;
   listTags(repository: string): Promise<RegistryAnswer<string[]>>;
 }

@@ -179,6 +179,7 @@ export interface Node extends KubeObject {
     nodeInfo?: {
       architecture?: string;
       operatingSystem?: string;
+      containerRuntimeVersion?: string;
       kernelVersion?: string;
       kubeletVersion?: string;
       osImage?: string;

@@ -28,15 +28,21 @@ describe("manifests", () => {
       value: {
         digest,
         platforms: [ARM64],
+        isIndex: true,
         build: {
           labelled: ARM64,
+          configured: AMD64,
+          entrypoint: ["/app"],
           defaultCommand: ["/app", "serve"],
           chain: [{ path: "/app", format: "elf", architecture: "amd64" }],
           namedChain: [],
         },
       },
     });
-    expect(await reader.inspect(app, AMD64, {})).toStrictEqual({ ok: true, value: { digest, platforms: [ARM64] } });
+    expect(await reader.inspect(app, AMD64, {})).toStrictEqual({
+      ok: true,
+      value: { digest, platforms: [ARM64], isIndex: true },
+    });
   });
 
   it("resolves a lone manifest without a layer, and inspects it for any platform", async () => {

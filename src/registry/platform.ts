@@ -1,4 +1,4 @@
-import type { Platform } from "../model/image.ts";
+import type { ImageBuild, ImageFacts, Platform } from "../model/image.ts";
 
 const WORD = /^[a-z0-9_][a-z0-9_.-]*$/;
 
@@ -56,13 +56,29 @@ export function samePlatform(a: Platform, b: Platform): boolean {
   return formatPlatform(normalisePlatform(a)) === formatPlatform(normalisePlatform(b));
 }
 
-/** The offer that containerd would pull on a `wanted` node: the closest match, and the first among equals. */
+/** The offer that a runtime which falls back would pull on a `wanted` node: the closest match, and the first among equals. */
 export function selectPlatform<T extends Platform>(wanted: Platform, offered: readonly T[]): T | undefined {
   for (const acceptable of acceptablePlatforms(normalisePlatform(wanted))) {
     const match = offered.find((offer) => samePlatform(offer, acceptable));
     if (match) return match;
   }
   return undefined;
+}
+
+/**
+ * The compatible entry that a node is left with where an index has none for exactly its platform. containerd asks for a
+ * variant only on 32-bit Arm.
+ */
+export function fallbackIn(image: Pick<ImageFacts, "platforms" | "isIndex">, node: Platform): Platform | undefined {
+  const chosen = image.isIndex ? selectPlatform(node, image.platforms) : undefined;
+  if (!chosen) return undefined;
+  const isExact = node.architecture === "arm" ? samePlatform(chosen, node) : chosen.architecture === node.architecture;
+  return isExact ? undefined : chosen;
+}
+
+/** The image config names a platform that the node does not run. */
+export function hasForeignConfig({ configured }: ImageBuild, node: Platform): boolean {
+  return selectPlatform(node, [configured]) === undefined;
 }
 
 /** An architecture in words for a sentence. One that has no better name keeps its own. */

@@ -45,7 +45,7 @@ export class Reader implements ImageReader {
       const { repository, digest, offers, isIndex } = await this.#open(reference);
       const chosen = isIndex ? selectPlatform(platform, offers) : offers[0];
       const build = chosen && (await this.#readBuild(repository, chosen, launch));
-      return { digest, platforms: platformsOf(offers), ...(build && { build }) };
+      return { digest, platforms: platformsOf(offers), isIndex, ...(build && { build }) };
     });
   }
 
@@ -77,7 +77,8 @@ export class Reader implements ImageReader {
     try {
       const sources = budgeted(manifest.layers, limits, (layer) => repository.layer(layer, deadline.signal));
       const programs = await findPrograms(new LayeredFiles(sources), config, launch);
-      return { labelled, defaultCommand: [...config.entrypoint, ...config.cmd], ...programs };
+      const { platform: configured, entrypoint, cmd } = config;
+      return { labelled, configured, entrypoint, defaultCommand: [...entrypoint, ...cmd], ...programs };
     } finally {
       clearTimeout(timer);
     }

@@ -4,16 +4,16 @@ import { refKey, refOf } from "../../kube/refs.ts";
 import type { Platform } from "../../model/image.ts";
 import type { Container, KubeObject, ObjectRef, Pod, PodSpec, PodTemplate } from "../../model/objects.ts";
 import { policiesFor } from "../../operator/policies.ts";
-import { startedBy } from "../../remedies/multi-arch-image/command-line.ts";
-import { distinctPlatforms, mayLandOn } from "../../workloads/scheduling.ts";
+import { startedBy } from "../../shell/command-line.ts";
+import { mayLandOn } from "../../workloads/scheduling.ts";
 import { hasPersistentVolumes } from "../../remedies/multi-arch-image/volumes.ts";
 import { isWorkloadKind, workloadOf } from "../../workloads/adapters.ts";
 import { hasEnded, timeOf } from "../../workloads/containers.ts";
 import { pickInjector } from "../../workloads/injectors.ts";
 import { managerOf } from "../../workloads/managers.ts";
-import { platformOf } from "../../workloads/nodes.ts";
 import { controllerOf } from "../../workloads/owners.ts";
 import { type Origin, originOf } from "../../workloads/revisions.ts";
+import { nodePlatforms } from "../../workloads/runtimes.ts";
 import { fallbackPolicy } from "../policies.ts";
 import { remember } from "./memo.ts";
 import { keptOffBy } from "./platform.ts";
@@ -200,7 +200,7 @@ export class Inventory {
       managedBy: manager && { tool: manager.tool, namespace: manager.namespace, name: manager.name },
       pods: podsOf(entry),
       keptOffBy: keptOffBy(template.spec, this.platform),
-      platforms: distinctPlatforms(nodes.filter((node) => mayLandOn(unbound, node)).map(platformOf)),
+      platforms: nodePlatforms(nodes.filter((node) => mayLandOn(unbound, node))),
       rules: policy.spec.remedies.multiArchImage,
       hasPersistentVolumes: hasPersistentVolumes(template.spec) || Boolean(object.spec?.volumeClaimTemplates?.length),
     };
@@ -225,6 +225,6 @@ function keyOf(
   { target, source, keptOffBy: rule }: Holder,
   { name, image, command = [], args = [] }: Container,
 ): string {
-  const program = startedBy([...command, ...args])?.file.replace(/^-.*/s, "");
-  return JSON.stringify([refKey(target), source, rule, name, image, command[0], program]);
+  const programs = startedBy([...command, ...args]).map(({ file, isMain }) => [file.replace(/^-.*/s, ""), isMain]);
+  return JSON.stringify([refKey(target), source, rule, name, image, command[0], programs]);
 }

@@ -1,4 +1,4 @@
-import type { ImageReader, Platform } from "../../model/image.ts";
+import type { ImageReader, NodePlatform } from "../../model/image.ts";
 import { formatPlatform, parsePlatform, samePlatform } from "../../registry/platform.ts";
 import { parseReference } from "../../registry/reference.ts";
 import { failedMappings, noCandidateAdvice } from "../../remedies/multi-arch-image/advice.ts";
@@ -13,14 +13,14 @@ import type { Breakage } from "./verdict.ts";
 export type Suggestion = { advice?: string } & ({ image: string; provedFor: string[] } | { reason: string });
 
 /** With no nodes to go by, the image is taken to run today on what it is built for, amd64 before all. */
-function platformsToKeep({ holder }: Use, { facts }: Breakage, target: Platform): Platform[] {
+function platformsToKeep({ holder }: Use, { facts }: Breakage, target: NodePlatform): NodePlatform[] {
   const builtFor = facts.platforms.filter((each) => each.os === target.os && each.architecture !== target.architecture);
   const home = builtFor.find(({ architecture }) => architecture === "amd64") ?? builtFor[0];
   const today = holder.platforms.length > 0 ? holder.platforms : [home ?? target];
   const configured = holder.rules.platforms.flatMap((text) => parsePlatform(text) ?? []);
-  return distinctPlatforms([...today, ...configured]).filter(
-    (each) => each.os === target.os && !samePlatform(each, target),
-  );
+  return distinctPlatforms([...today, ...configured])
+    .filter((each) => each.os === target.os && !samePlatform(each, target))
+    .map((each) => holder.platforms.find((own) => samePlatform(own, each)) ?? { ...each, runtimes: target.runtimes });
 }
 
 /** The remedy's search: first for an image that also runs where the workload does today, then for the target alone. */
@@ -28,7 +28,7 @@ export async function suggestFor(
   use: Use,
   breakage: Breakage,
   images: ImageReader,
-  platform: Platform,
+  platform: NodePlatform,
 ): Promise<Suggestion> {
   const { container, launch, holder } = use;
   const image = parseReference(container.image);

@@ -1,5 +1,6 @@
 import { imagesOf, type PodImages } from "../../evidence/images.ts";
 import type { ImageReader, Platform } from "../../model/image.ts";
+import { withRuntimes } from "../../workloads/runtimes.ts";
 import { mapAtOnce } from "../at-once.ts";
 import type { Progress } from "../progress.ts";
 import { groupsOf, remember } from "./memo.ts";
@@ -54,7 +55,8 @@ async function byImage<T>(
 
 /** Every verdict comes before any search for a replacement, which could use up a registry's quota. */
 export async function scan(uses: Use[], tools: ScanTools): Promise<Result[]> {
-  const { platform, progress } = tools;
+  const { progress } = tools;
+  const platform = withRuntimes(tools.platform, tools.surroundings.nodes);
   const accessOf = accessIn(tools);
   const results: Result[] = [];
   await byImage(

@@ -1,6 +1,6 @@
 import type { Finding } from "../../api/finding.ts";
 import type { PolicySpec } from "../../api/policy.ts";
-import type { Launch, Platform } from "../../model/image.ts";
+import type { Launch, NodePlatform } from "../../model/image.ts";
 import type { ObjectRef, PodSpec } from "../../model/objects.ts";
 import type { Unchecked } from "../../model/report.ts";
 import type { SearchScope } from "../../remedies/multi-arch-image/scope.ts";
@@ -16,7 +16,7 @@ export interface Holder {
   /** Its own rule that keeps it off the platform. */
   keptOffBy?: string;
   /** Where its pods can run today, and so where a replacement should still run. */
-  platforms: Platform[];
+  platforms: NodePlatform[];
   rules: PolicySpec["remedies"]["multiArchImage"];
   hasPersistentVolumes: boolean;
 }

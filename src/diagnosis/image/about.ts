@@ -3,7 +3,7 @@ import type { Cause } from "../../api/finding.ts";
 export const about = {
   WrongArchitecture: {
     signs:
-      "`exec format error`, or a pull that finds no build for the node's platform. Confirmed by the kubelet's status, or by the program in the registry's copy of the image.",
+      "`exec format error`, a pull that finds no build for the node's platform, or an image that containerd does not unpack because its config names another. Confirmed by the kubelet's status, or by the program in the registry's copy of the image.",
     advice:
       "Use an image that is built for the node, or keep the workload on nodes that fit. The `multiArchImage` remedy does either.",
   },
@@ -22,7 +22,8 @@ export const about = {
     advice: "Build the program on the base that it runs on, or link it statically.",
   },
   CorruptImageOnNode: {
-    signs: "The runtime misses a layer, blob or snapshot that it should have, or a library in the image is cut short.",
+    signs:
+      "The runtime misses a layer, blob or snapshot, and the image's platforms in the registry do not explain that, or a library in the image is cut short.",
     advice: "Remove the node's copy with `crictl rmi`, delete the pod, and check the disk.",
   },
   ImageNotFound: {
@@ -36,7 +37,8 @@ export const about = {
     advice: "Check the name, then the Secret in `imagePullSecrets`.",
   },
   RegistryUnavailable: {
-    signs: "A pull meets a rate limit, a timeout, a server error, or a failure of DNS or TLS.",
+    signs:
+      "A pull meets a rate limit, a timeout, a server error, a failure of DNS or TLS, or the kubelet's own `registryPullQPS`.",
     advice: "Check the node's way to the registry. Against rate limits, pull with credentials or through a mirror.",
   },
 } satisfies Partial<Record<Cause, { signs: string; advice: string }>>;

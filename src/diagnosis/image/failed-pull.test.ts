@@ -52,6 +52,14 @@ describe("a failed pull", () => {
     expect(verdictOn(pasted(event(error)))).toBe(expected.replace("Confirmed", "Likely"));
   });
 
+  it("names the kubelet's own limit, and not the registry's", () => {
+    const { cause, summary, advice } = diagnose(waiting("ErrImagePull", "pull QPS exceeded"));
+    expect(cause).toBe("RegistryUnavailable");
+    expect(summary).toContain("the kubelet's own limit");
+    expect(advice).toContain("registryPullQPS");
+    expect(advice).not.toMatch(/imagePullSecrets|mirror/);
+  });
+
   it("lasts only when the reference itself is bad", () => {
     expect(diagnose(waiting("InvalidImageName"))).toMatchObject({ cause: "ImageNotFound", lasting: true });
     expect(diagnose(waiting("ErrImageNeverPull"))).toMatchObject({ cause: "ImageNotFound", lasting: false });
@@ -76,7 +84,7 @@ describe("a failed pull", () => {
       lasting: false,
       wants: [{ kind: "image" }],
     });
-    const facts = { digest: "sha256:1", platforms: [{ os: "linux", architecture: "amd64" }] };
+    const facts = { digest: "sha256:1", platforms: [{ os: "linux", architecture: "amd64" }], isIndex: true };
     const image = { state: "present", value: { proved: true, facts } } as const;
     expect(verdictOn(backingOff({ ...told, image }))).toBe("Confirmed WrongArchitecture");
   });

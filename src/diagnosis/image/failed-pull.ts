@@ -4,9 +4,10 @@ import { nodeDiskFull } from "../resources/disk.ts";
 import { MAX_MESSAGE, readMessage, unconfirmed, type Wording } from "../startup/wording.ts";
 import { cannotPull, pullError, pullErrorsInEvents } from "../symptoms.ts";
 import { damagedStore } from "./corrupt-image.ts";
-import { nameWordings, registryWordings } from "./pull-wordings.ts";
+import { unfetchedManifest } from "./no-fallback.ts";
+import { kubeletLimit, nameWordings, registryWordings } from "./pull-wordings.ts";
 
-const BEFORE_THE_REGISTRY: Wording[] = [nodeDiskFull, damagedStore, ...nameWordings];
+const BEFORE_THE_REGISTRY: Wording[] = [nodeDiskFull, unfetchedManifest, damagedStore, kubeletLimit, ...nameWordings];
 
 export function readPullError(message: string, evidence: Evidence): Diagnosis | undefined {
   const error = message.slice(0, MAX_MESSAGE);

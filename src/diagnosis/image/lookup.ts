@@ -3,7 +3,7 @@ import type { Evidence } from "../../model/evidence.ts";
 import type { ImageFacts, Platform } from "../../model/image.ts";
 
 export type ImageLookup =
-  | { facts: ImageFacts; node: Platform }
+  | { facts: ImageFacts; node: Platform; runtime?: string }
   /** `gap` goes into the diagnosis: it asks for the image, or says why there is none. */
   | { gap: Pick<Diagnosis, "wants" | "notProved"> };
 
@@ -20,7 +20,8 @@ export function lookUpImage({ image, node }: Evidence, namedFile?: string): Imag
     case "denied":
       return { gap: { notProved: { message: image.detail } } };
     case "present": {
-      if (image.value.proved) return { facts: image.value.facts, node: node.value.platform };
+      const { platform, runtime } = node.value;
+      if (image.value.proved) return { facts: image.value.facts, node: platform, runtime };
       const { message, retryAfterMs } = image.value;
       return { gap: { notProved: { message, ...(retryAfterMs !== undefined && { retryAfterMs }) } } };
     }

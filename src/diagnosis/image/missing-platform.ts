@@ -1,10 +1,12 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { Evidence } from "../../model/evidence.ts";
 import { formatPlatform } from "../../registry/platform.ts";
+import { pullsExactPlatformOnly } from "../../workloads/runtimes.ts";
 import { anyOf, quoteAround } from "../startup/wording.ts";
 import { cannotPull, pullError, pullErrorsInEvents } from "../symptoms.ts";
 import { unknown } from "../unknown.ts";
 import { lookUpImage } from "./lookup.ts";
+import { noFallback } from "./no-fallback.ts";
 import { describeOffer, wrongArchitecture } from "./wrong-architecture.ts";
 
 export const NO_SUCH_PLATFORM = anyOf(
@@ -72,6 +74,9 @@ function shownByRegistry(evidence: Evidence): Diagnosis | undefined {
   if (image.state === "present" && !image.value.proved && image.value.trouble === "NotFound") return undefined;
   const lookup = lookUpImage(evidence);
   if ("gap" in lookup) return { ...unknown(evidence), ...lookup.gap };
-  if (lookup.facts.build) return undefined;
-  return wrongArchitecture(evidence, "Confirmed", describeOffer(evidence.container.image, lookup.facts, lookup.node));
+  const { facts, node, runtime } = lookup;
+  if (!facts.build)
+    return wrongArchitecture(evidence, "Confirmed", describeOffer(evidence.container.image, facts, node));
+  // The runtime's configuration may bring the fallback back, so its version alone confirms nothing.
+  return runtime && pullsExactPlatformOnly(runtime) ? noFallback(evidence, "Likely", facts, node) : undefined;
 }

@@ -47,12 +47,20 @@ export const nameWordings: Wording[] = [
   },
 ];
 
+export const kubeletLimit: Wording = {
+  cause: "RegistryUnavailable",
+  certain: true,
+  pattern: /pull QPS exceeded/,
+  summary: ({ image }) => `${image} is not pulled yet: the kubelet's own limit on pulls per second is reached`,
+  advice: ({ node }) =>
+    `The registry was not asked, and the kubelet tries again by itself. If many pods often start at once on ${node}, raise registryPullQPS and registryBurst in its kubelet's configuration.`,
+};
+
 export const registryWordings: Wording[] = [
   {
     cause: "RegistryUnavailable",
     certain: true,
-    pattern:
-      /toomanyrequests|too many requests|pull rate limit|rate exceeded|pull QPS exceeded|(?:status|code):? 429\b|quota exceeded/i,
+    pattern: /toomanyrequests|too many requests|pull rate limit|rate exceeded|(?:status|code):? 429\b|quota exceeded/i,
     summary: (names) => `${names.image} cannot be pulled: a rate limit on pulls from ${registryOf(names)} is reached`,
     advice: (names) =>
       `The kubelet tries again by itself. To stay under the limit, give ${names.workload} imagePullSecrets for ${registryOf(names)}, use imagePullPolicy IfNotPresent, or give the nodes a mirror.`,

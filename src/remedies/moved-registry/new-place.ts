@@ -1,4 +1,4 @@
-import type { ImageReader, Launch, Platform, RegistryFailure } from "../../model/image.ts";
+import type { ImageReader, Launch, NodePlatform, RegistryFailure } from "../../model/image.ts";
 import { formatReference, parseReference } from "../../registry/reference.ts";
 import { meteredReader } from "../multi-arch-image/metered-reader.ts";
 import { type Proof, prove } from "../multi-arch-image/proof.ts";
@@ -11,7 +11,7 @@ export type Arrival =
   | { kind: "unchecked"; image: string; failure: RegistryFailure };
 
 export interface Needs {
-  platforms: Platform[];
+  platforms: NodePlatform[];
   launch: Launch;
 }
 

@@ -1,10 +1,10 @@
 import { launchOf } from "../../evidence/launch.ts";
-import type { Platform, RegistryFailure } from "../../model/image.ts";
+import type { NodePlatform, RegistryFailure } from "../../model/image.ts";
 import type { Container } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";
 import { parseReference } from "../../registry/reference.ts";
-import { platformOf } from "../../workloads/nodes.ts";
-import { distinctPlatforms, mayLandOn } from "../../workloads/scheduling.ts";
+import { nodePlatforms } from "../../workloads/runtimes.ts";
+import { mayLandOn } from "../../workloads/scheduling.ts";
 import type { Case } from "../remedy.ts";
 import { type Destination, destinationsOf } from "./destinations.ts";
 import { findAt } from "./new-place.ts";
@@ -58,10 +58,10 @@ function notProved(advice: string, { retryAfterMs = RETRY_AFTER_MS }: RegistryFa
   return { refusal: { reason: "NotProved", advice, retryAfterMs } };
 }
 
-async function platformsOf(subject: Case): Promise<Platform[]> {
+async function platformsOf(subject: Case): Promise<NodePlatform[]> {
   const { workload, pod } = subject;
   const nodes = (await subject.nodes()).filter(
     (node) => node.metadata.name === pod.spec.nodeName || mayLandOn(workload.podSpec, node),
   );
-  return distinctPlatforms(nodes.map((node) => platformOf(node)));
+  return nodePlatforms(nodes);
 }

@@ -4,7 +4,8 @@ import { programObjection } from "./identity.ts";
 
 function build(command: string | string[]): ImageBuild {
   const defaultCommand = typeof command === "string" ? command.split(" ") : command;
-  return { labelled: { os: "linux", architecture: "arm64" }, defaultCommand, chain: [], namedChain: [] };
+  const labelled = { os: "linux", architecture: "arm64" };
+  return { labelled, configured: labelled, entrypoint: [], defaultCommand, chain: [], namedChain: [] };
 }
 
 it.each<[string | string[], string | string[], boolean]>([
@@ -24,7 +25,21 @@ it.each<[string | string[], string | string[], boolean]>([
   ["java -cp /lib shop.Main", "java -cp /lib mail.Main", false],
   ["/entrypoint.sh", "/entrypoint.sh", false],
   ["/bin/sh", "/bin/sh", false],
+  [["sh", "-c", '/app --motd "up; running"'], ["sh", "-c", '/other --motd "up; running"'], false],
+  [["sh", "-c", "/app\n# done"], ["sh", "-c", "/other\n# done"], false],
+  [["sh", "-c", "/app; echo over"], ["sh", "-c", "/other; echo over"], false],
+  [["sh", "-c", "/app & exec nginx"], ["sh", "-c", "/other & exec nginx"], false],
+  [["sh", "-c", "java $OPTS -jar /shop.jar"], ["sh", "-c", "java $OPTS -jar /mail.jar"], false],
+  [["sh", "-c", "exec $APP"], ["sh", "-c", "exec $APP"], false],
+  ["timeout 5 /app", "timeout 5 /other", false],
+  ["/app", ["sh", "-c", "while :; do /app | tee /log; sleep 1; done # for ever"], true],
 ])("%j and a sibling's %j are one program: %s", (original, candidate, isSame) => {
-  const comparison = { original: build(original), candidate: build(candidate), launch: {}, inSameRepository: false };
+  const comparison = {
+    original: build(original),
+    candidate: build(candidate),
+    programs: [],
+    launch: {},
+    inSameRepository: false,
+  };
   expect(programObjection(comparison) === undefined).toBe(isSame);
 });

@@ -1,10 +1,11 @@
-import type { Platform } from "../../model/image.ts";
+import type { NodePlatform } from "../../model/image.ts";
 import type { Node, Pod } from "../../model/objects.ts";
 import { formatReference, type ImageReference, parseReference } from "../../registry/reference.ts";
 import { platformOf } from "../../workloads/nodes.ts";
 import { ARCHITECTURE_LABEL } from "./plans.ts";
 import { offers, prove } from "./proof.ts";
-import { canLandOnNow, distinctPlatforms } from "../../workloads/scheduling.ts";
+import { nodePlatforms } from "../../workloads/runtimes.ts";
+import { canLandOnNow } from "../../workloads/scheduling.ts";
 import type { Scope } from "./scope.ts";
 import type { Search } from "./search.ts";
 import { volumeObjection } from "./volumes.ts";
@@ -39,7 +40,7 @@ export async function pinnableArchitectures(search: Search<Scope>, pods: Pod[]):
   for (const architecture of otherArchitectures(scope)) {
     const nodes = scope.nodes.filter((node) => node.metadata.labels?.[ARCHITECTURE_LABEL] === architecture);
     const usable = nodes.filter((node) => canLandOnNow(scope.subject.workload.podSpec, node));
-    const platforms = distinctPlatforms(nodes.map((node) => platformOf(node)));
+    const platforms = nodePlatforms(nodes);
     const objection =
       usable.length === 0
         ? "none of them is Ready and schedulable"
@@ -64,7 +65,7 @@ function otherArchitectures({ nodes, platform }: Scope): string[] {
 }
 
 /** A node may hold the digest that failed here, or pull what the tag gives now. */
-async function ownImageObjection(search: Search<Scope>, platforms: Platform[]): Promise<string | undefined> {
+async function ownImageObjection(search: Search<Scope>, platforms: NodePlatform[]): Promise<string | undefined> {
   const { image, failed, images, launch } = search.scope;
   const proved = new Set<string>();
   const versions: ImageReference[] = failed ? [image, { ...image, digest: failed.digest }] : [image];
@@ -82,7 +83,7 @@ async function ownImageObjection(search: Search<Scope>, platforms: Platform[]): 
 }
 
 /** The pod's spec is read too, for the containers that a webhook adds to the template's. */
-async function otherImagesObjection(search: Search<Scope>, platforms: Platform[]): Promise<string | undefined> {
+async function otherImagesObjection(search: Search<Scope>, platforms: NodePlatform[]): Promise<string | undefined> {
   const { subject, container, images } = search.scope;
   const specs = [subject.workload.podSpec, subject.pod.spec];
   const others = new Set(
@@ -96,8 +97,7 @@ async function otherImagesObjection(search: Search<Scope>, platforms: Platform[]
       if (reference) search.stopIfPassing(reference, answer);
       return `${other} could not be checked (${answer.message})`;
     }
-    if (!platforms.every((platform) => offers(answer.value.platforms, platform)))
-      return `${other} is not built for them`;
+    if (!platforms.every((platform) => offers(answer.value, platform))) return `${other} is not built for them`;
   }
   return undefined;
 }

@@ -1,14 +1,16 @@
 import type { PolicySpec } from "../../api/policy.ts";
+import { cannotPull } from "../../evidence/failures.ts";
 import { launchOf } from "../../evidence/launch.ts";
-import type { ImageFacts, Launch, Platform } from "../../model/image.ts";
+import type { ImageFacts, Launch, NodePlatform, Platform } from "../../model/image.ts";
 import type { Container, Node } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";
-import { normalisePlatform, parsePlatform, samePlatform } from "../../registry/platform.ts";
+import { fallbackIn, normalisePlatform, parsePlatform, samePlatform } from "../../registry/platform.ts";
 import { type ImageReference, parseReference } from "../../registry/reference.ts";
 import { platformOf } from "../../workloads/nodes.ts";
 import type { Case } from "../remedy.ts";
 import { type MeteredReader, meteredReader } from "./metered-reader.ts";
-import { distinctPlatforms, mayLandOn } from "../../workloads/scheduling.ts";
+import { nodePlatforms, withRuntimes } from "../../workloads/runtimes.ts";
+import { mayLandOn } from "../../workloads/scheduling.ts";
 import { hasPersistentVolumes } from "./volumes.ts";
 
 /** What has to be replaced, and what a replacement has to do. It needs no pod and no cluster. */
@@ -21,7 +23,7 @@ export interface SearchScope {
   /** The one on which the image fails. */
   platform: Platform;
   /** Starts with `platform`, on which most candidates fail. */
-  required: Platform[];
+  required: NodePlatform[];
   rules: Pick<PolicySpec["remedies"]["multiArchImage"], "mappings" | "versionDrift">;
   hasPersistentVolumes: boolean;
   /** The sentence that follows trouble with a registry that may pass. */
@@ -55,15 +57,19 @@ export async function scopeOf(subject: Case): Promise<Scope | { refusal: Refusal
 
   const platform = normalisePlatform(platformOf(failingNode));
   const configured = policy.remedies.multiArchImage.platforms.flatMap((text) => parsePlatform(text) ?? []);
-  const others = distinctPlatforms([...nodes.map((node) => platformOf(node)), ...configured]);
+  const failed =
+    evidence.image.state === "present" && evidence.image.value.proved ? evidence.image.value.facts : undefined;
+  // A pull that failed to fall back shows how the runtime is configured, whatever its version suggests.
+  const failedToFallBack = failed && cannotPull(evidence.status) && fallbackIn(failed, platform);
+  const others = nodePlatforms(nodes, configured).filter((other) => !samePlatform(other, platform));
   return {
     subject,
     container,
     image,
-    failed: evidence.image.state === "present" && evidence.image.value.proved ? evidence.image.value.facts : undefined,
+    failed,
     launch: launchOf(container, subject.diagnosis.namedFile),
     platform,
-    required: [platform, ...others.filter((other) => !samePlatform(other, platform))],
+    required: [{ ...withRuntimes(platform, nodes), ...(failedToFallBack && { neverFallsBack: true }) }, ...others],
     rules: policy.remedies.multiArchImage,
     hasPersistentVolumes: [pod.spec, workload.podSpec].some(hasPersistentVolumes),
     retryAdvice: "podmend will try again.",

@@ -67,6 +67,7 @@ export class Search<Scope extends SearchScope = SearchScope> {
       platforms: required,
       launch,
       doubtsLabel: origin !== "otherVersion" || parseTag(image.tag ?? "").platformWord !== undefined,
+      mayBeOtherProgram: origin === "mapping",
       failedDigest: failed?.digest,
     });
     if (proof.kind !== "proved" || origin === "mapping") return proof;
@@ -79,7 +80,8 @@ export class Search<Scope extends SearchScope = SearchScope> {
       return { kind: "unchecked", failure: { ...original, trouble: "Unreadable", message } };
     }
     const inSameRepository = sameRepository(image, this.scope.image);
-    const objection = programObjection({ original, candidate: proof.build, launch, inSameRepository });
+    const { build: candidate, programs } = proof;
+    const objection = programObjection({ original, candidate, programs, launch, inSameRepository });
     return objection ? { kind: "unfit", why: objection } : proof;
   }
 

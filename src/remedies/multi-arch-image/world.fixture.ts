@@ -16,16 +16,24 @@ import type {
 } from "../../model/image.ts";
 import type { Container, KubeObject, Node, Pod, PodSpec } from "../../model/objects.ts";
 import type { Outcome } from "../../model/plan.ts";
-import { selectPlatform } from "../../registry/platform.ts";
+import { formatPlatform, selectPlatform } from "../../registry/platform.ts";
 import { parseReference } from "../../registry/reference.ts";
 import { platformOf } from "../../workloads/nodes.ts";
 import type { Case } from "../remedy.ts";
 import { multiArchImage } from "./index.ts";
 
 export interface TestImage {
-  /** Each architecture that it claims, and the one that its binaries really have. */
+  /** Each architecture that it claims, as in `arm/v6`, and the one that its binaries really have. */
   builds: Record<string, string>;
+  /** The architecture that every image config names, where that is not the index entry's. */
+  configured?: string;
   command?: string[];
+  /** How many words of `command` are the entrypoint. By default, all. */
+  entrypointLength?: number;
+  /** Binaries besides the words of `command`. */
+  programs?: string[];
+  /** Binaries that are what the label says, whatever `builds` does. */
+  nativePrograms?: string[];
   /** Shell scripts, run by a shell that is what the label says. */
   scripts?: string[];
   isLoneManifest?: boolean;
@@ -74,7 +82,8 @@ export class TestRegistry implements ImageReader {
     const platforms = platformsOf(image);
     const labelled = image.isLoneManifest ? platforms[0] : selectPlatform(platform, platforms);
     if (labelled && !image.isLoneManifest) this.manifestsRead.add(`${digest} ${labelled.architecture}`);
-    return { ok: true, value: { digest, platforms, build: labelled && buildOf(image, labelled, launch) } };
+    const build = labelled && buildOf(image, labelled, launch);
+    return { ok: true, value: { digest, platforms, isIndex: !image.isLoneManifest, build } };
   }
 
   async listTags(repository: string): ReturnType<ImageReader["listTags"]> {
@@ -108,24 +117,39 @@ function failure(trouble: RegistryTrouble): RegistryAnswer<never> {
   };
 }
 
-function platformsOf({ builds }: TestImage): Platform[] {
-  return Object.keys(builds).map((architecture) => ({ os: "linux", architecture }));
+function linux(name: string): Platform {
+  const [architecture = "", variant] = name.split("/");
+  return { os: "linux", architecture, ...(variant && { variant }) };
 }
 
-function buildOf(
-  { builds, command = ["/app"], scripts = [] }: TestImage,
-  labelled: Platform,
-  launch: Launch,
-): ImageBuild {
+function platformsOf({ builds }: TestImage): Platform[] {
+  return Object.keys(builds).map(linux);
+}
+
+function buildOf(image: TestImage, labelled: Platform, launch: Launch): ImageBuild {
+  const { builds, command = ["/app"], scripts = [], programs = [], nativePrograms = [] } = image;
   function chainOf(path = ""): ProgramFile[] {
     if (launch.mountPaths?.includes(posix.dirname(path))) return [{ path, format: "mounted" }, ...chainOf(command[0])];
-    if (path === "/bin/sh") return [{ path, format: "elf", architecture: labelled.architecture }];
+    if (path === "/bin/sh" || nativePrograms.includes(path))
+      return [{ path, format: "elf", architecture: labelled.architecture }];
     if (scripts.includes(path)) return [{ path, format: "script", interpreter: "/bin/sh" }, ...chainOf("/bin/sh")];
-    if (!command.includes(path)) return [{ path, format: "missing" }];
-    return [{ path, format: "elf", architecture: builds[labelled.architecture] ?? "" }];
+    if (!command.includes(path) && !programs.includes(path)) return [{ path, format: "missing" }];
+    return [{ path, format: "elf", architecture: builds[formatPlatform(labelled).replace("linux/", "")] ?? "" }];
   }
-  const chain = chainOf(launch.command?.[0] ?? command[0]);
-  return { labelled, defaultCommand: command, chain, namedChain: launch.namedFile ? chainOf(launch.namedFile) : [] };
+  return {
+    labelled,
+    configured: image.configured ? linux(image.configured) : labelled,
+    entrypoint: command.slice(0, image.entrypointLength),
+    defaultCommand: command,
+    chain: chainOf(launch.command?.[0] ?? command[0]),
+    namedChain: launch.namedFile ? chainOf(launch.namedFile) : [],
+  };
+}
+
+/** A Ready node whose kubelet reports this runtime. */
+export function nodeWith(name: string, architecture: string, containerRuntimeVersion: string): Node {
+  const plain = node(name, architecture);
+  return { ...plain, status: { ...plain.status, nodeInfo: { ...plain.status?.nodeInfo, containerRuntimeVersion } } };
 }
 
 export function node(name: string, architecture: string, spec: Node["spec"] = {}, ready = "True"): Node {
