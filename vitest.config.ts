@@ -7,6 +7,7 @@ const NO_CLUSTER = { KUBECONFIG: "/nonexistent/kubeconfig" };
 const ON_OWN_CONTROL_PLANE = [
   "approval",
   "budgets",
+  "containerd-versions",
   "leader",
   "outages",
   "owners",

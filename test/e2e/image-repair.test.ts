@@ -1,6 +1,6 @@
-import type { V1Deployment } from "@kubernetes/client-node";
+import type { V1Deployment, V1Node } from "@kubernetes/client-node";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { eventually, pushImage, sharedCluster } from "../cluster/index.ts";
+import { consistently, eventually, pushImage, sharedCluster } from "../cluster/index.ts";
 import { helm, writeChart } from "../support/helm.ts";
 import { workload } from "../support/manifests.ts";
 import { type OperatorProcess, startOperator } from "../support/operator.ts";
@@ -109,6 +109,56 @@ describe.concurrent("the image is replaced", () => {
     await s.apply(workload("Deployment", "web", broken));
     await s.finding("web", { state: "Fixed", summary: containing("/tool") });
     await s.runs("web", fixed);
+  });
+
+  test("by the one whose program runs, behind a script with quotes and a comment", async (context) => {
+    const s = await scenario(context, cluster, "inline-script");
+    const holding = (elf: "amd64" | "arm64") => ({ platforms: ["amd64"], files: { "/tool": { elf } } });
+    const broken = await s.push("app:1.0.0", holding("arm64"));
+    await s.push("app:1.0.1", { platforms: ["amd64"] });
+    await s.push("app:1.0.2", holding("arm64"));
+    const fixed = await s.push("app:1.0.3", holding("amd64"));
+    const command = ["sh", "-c", 'exec /tool --motd "up; running"\n# done'];
+    await s.apply(workload("Deployment", "web", { containers: [{ name: "main", image: broken, command }] }));
+    await s.finding("web", { state: "Fixed" });
+    await s.runs("web", fixed);
+    expect(await s.phases()).toEqual(["Succeeded"]);
+  });
+
+  test("by one whose config agrees with its index entry", async (context) => {
+    const s = await scenario(context, cluster, "wrong-config");
+    const broken = await s.push("app:1.0.0", MISLABELLED);
+    await s.push("app:1.0.1", { ...SOUND, configArchitecture: "arm64" });
+    const fixed = await s.push("app:1.0.2", SOUND);
+    await s.apply(workload("Deployment", "web", broken));
+    await s.finding("web", { state: "Fixed" });
+    await s.runs("web", fixed);
+  });
+
+  test("when its index has only a 32-bit build, unless the node's containerd falls back to that", async (context) => {
+    const s = await scenario(context, cluster, "only-32-bit");
+    const image = await s.push("app:1.0.0", { platforms: ["386", "arm64"] });
+    await s.push("app:1.0.1", { platforms: ["386", "arm64"] });
+    const fixed = await s.push("app:1.0.2", SOUND);
+    await s.apply(workload("Deployment", "web", image));
+
+    const [node] = await cluster.list<V1Node>("v1", "Node");
+    if (/^containerd:\/\/(?:1|2\.0)\./.test(node?.status?.nodeInfo?.containerRuntimeVersion ?? "")) {
+      await s.runs("web", image);
+      await consistently(
+        "it is left alone",
+        async () => {
+          expect([(await s.status()).findings ?? [], await s.phases()]).toEqual([[], []]);
+        },
+        8000,
+      );
+      await s.runs("web", image);
+      return;
+    }
+    const summary = containing("does not fall back to linux/386");
+    await s.finding("web", { state: "Fixed", cause: "WrongArchitecture", confidence: "Confirmed", summary });
+    await s.runs("web", fixed);
+    expect(await s.phases()).toEqual(["Succeeded"]);
   });
 
   test("in an init container, a native sidecar, and two containers of one pod", async (context) => {

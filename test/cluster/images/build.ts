@@ -15,6 +15,8 @@ export interface ImageOptions {
   platforms: string[];
   /** Whether a single platform gets an index. Several always do. */
   index?: boolean;
+  /** What every image config says, in place of its index entry's architecture. */
+  configArchitecture?: Architecture;
   /** Where the image's ELF program lies. Default: `/app`. */
   program?: string;
   /** The shell script that the program runs, with its arguments. Default: sleep forever. */
@@ -67,7 +69,7 @@ export async function build(name: string, target: string, options: ImageOptions,
   for (const [path, file] of Object.entries(files)) entries.set(path, await toEntry(file));
   const layers = [await busyboxLayer(hostBusybox, actual), await packLayer(entries)];
   const config = {
-    ...platform,
+    ...(options.configArchitecture ? { os: "linux", architecture: options.configArchitecture } : platform),
     config: {
       Entrypoint: entrypoint,
       Cmd: cmd,

@@ -50,7 +50,8 @@ export function busyboxLayer(hostBusybox: string, architecture: Architecture): P
 
 async function packBusybox(hostBusybox: string, architecture: Architecture): Promise<Layer> {
   const content = await readFile(hostBusybox);
-  if (architecture !== "amd64" || process.arch !== "x64") elfProgram(architecture).copy(content);
+  // A 386 image keeps the host's 64-bit shell, so that its script really runs on an amd64 node.
+  if (!["amd64", "386"].includes(architecture) || process.arch !== "x64") elfProgram(architecture).copy(content);
   const applets = (await run(hostBusybox, ["--list"])).split("\n").filter((name) => name && name !== "busybox");
   return packLayer(
     new Map<string, LayerEntry>([

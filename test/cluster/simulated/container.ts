@@ -44,7 +44,8 @@ export class SimulatedContainer {
   private current: Run | undefined;
   private previous: Run | undefined;
   private restartCount = 0;
-  private failedPull: { specImage: string | undefined; at: number; message: string } | undefined;
+  /** The image could not be pulled, or no container could be created of it. */
+  private failedStart: { specImage: string | undefined; at: number; message: string; isPulled?: true } | undefined;
   /** Ended to change its image, so it starts again whatever the restart policy. */
   private replaced = false;
   private stopped = false;
@@ -122,8 +123,9 @@ export class SimulatedContainer {
 
   private waiting(reasonBeforeStart: string): Waiting | undefined {
     if (this.isRunning || this.finalExitCode !== undefined) return undefined;
-    if (this.failedPull) {
-      const { at, message, specImage } = this.failedPull;
+    if (this.failedStart) {
+      const { at, message, specImage, isPulled } = this.failedStart;
+      if (isPulled) return { reason: "CreateContainerError", message };
       return this.now < at + NOTICE_MS
         ? { reason: "ErrImagePull", message }
         : { reason: "ImagePullBackOff", message: `Back-off pulling image "${specImage}": ErrImagePull: ${message}` };
@@ -142,8 +144,8 @@ export class SimulatedContainer {
 
   /** Backoff belongs to an image, so a new one starts at once. */
   private nextStart(): number {
-    const { failedPull, current } = this;
-    if (failedPull) return failedPull.specImage === this.spec.image ? failedPull.at + PULL_RETRY_MS : 0;
+    const { failedStart, current } = this;
+    if (failedStart) return failedStart.specImage === this.spec.image ? failedStart.at + PULL_RETRY_MS : 0;
     return current && current.specImage === this.spec.image ? endOf(current) + this.backoffSeconds() * 1000 : 0;
   }
 
@@ -151,12 +153,16 @@ export class SimulatedContainer {
     const { spec } = this;
     const specImage = spec.image;
     const image = await this.machine.images.pull(specImage ?? "", spec.imagePullPolicy).catch((error: unknown) => {
-      this.failedPull = { specImage, at: Date.now(), message: messageOf(error) };
+      this.failedStart = { specImage, at: Date.now(), message: messageOf(error) };
     });
     if (!image) return;
+    if (image.createError) {
+      this.failedStart = { specImage, at: Date.now(), message: image.createError, isPulled: true };
+      return;
+    }
     if (this.current) this.restartCount++;
     this.now = Date.now();
-    this.failedPull = undefined;
+    this.failedStart = undefined;
     this.replaced = false;
     this.previous = this.current;
     const containerID = `containerd://${randomBytes(32).toString("hex")}`;

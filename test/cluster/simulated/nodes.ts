@@ -3,6 +3,7 @@ import type { V1PodList, V1Taint } from "@kubernetes/client-node";
 import { ignoreNotFound } from "../api-client.ts";
 import type { Cluster } from "../cluster.ts";
 import { timestamp } from "./container.ts";
+import { containerdOf, DEFAULT_CONTAINERD } from "./containerd.ts";
 import { ImageStore } from "./image-store.ts";
 import { SimulatedKubelet } from "./kubelet.ts";
 import { serveLogs } from "./log-server.ts";
@@ -11,6 +12,8 @@ import type { NodePlatform } from "./platforms.ts";
 export interface SimulatedNode {
   name: string;
   platform: NodePlatform;
+  /** Its version, such as `2.1.9` or `2.1.4-k3s1`. By default 1.6. */
+  containerd?: string;
   labels?: Record<string, string>;
   taints?: V1Taint[];
 }
@@ -37,7 +40,10 @@ export async function addSimulatedNodes(
     await Promise.all(started.splice(0).map((node) => node.stop()));
   }
   try {
-    for (const node of nodes) started.push(await startNode(cluster, node, new ImageStore(node.platform, registryFor)));
+    for (const node of nodes) {
+      const images = new ImageStore(node.platform, containerdOf(node.containerd ?? DEFAULT_CONTAINERD), registryFor);
+      started.push(await startNode(cluster, node, images));
+    }
   } catch (error) {
     await stop();
     throw error;
@@ -75,7 +81,10 @@ async function removeNode(cluster: Cluster, name: string): Promise<void> {
   }
 }
 
-function nodeObject({ name, platform, labels, taints }: SimulatedNode, kubeletPort: number) {
+function nodeObject(
+  { name, platform, containerd = DEFAULT_CONTAINERD, labels, taints }: SimulatedNode,
+  kubeletPort: number,
+) {
   const capacity = { cpu: "64", memory: "256Gi", "ephemeral-storage": "1Ti", pods: "1000" };
   const now = timestamp(Date.now());
   const wellKnown = { "kubernetes.io/arch": platform, "kubernetes.io/os": "linux", "kubernetes.io/hostname": name };
@@ -96,7 +105,7 @@ function nodeObject({ name, platform, labels, taints }: SimulatedNode, kubeletPo
         osImage: "Simulated node",
         kernelVersion: { amd64: "6.1.0-amd64", arm64: "6.1.21-v8+", arm: "6.1.21-v7l+" }[platform],
         kubeletVersion: "v1.34.0",
-        containerRuntimeVersion: "containerd://1.6.20",
+        containerRuntimeVersion: `containerd://${containerd}`,
       },
     },
   };

@@ -2,7 +2,7 @@ export type NodePlatform = "amd64" | "arm64" | "arm";
 
 const ARM_32_BIT = ["arm/v7", "arm/v6", "arm/v5"];
 
-/** What containerd picks from an index, best first. An `arm` node is an ARMv7 one. */
+/** The node's own platform, then those that containerd may fall back to, best first. An `arm` node is an ARMv7 one. */
 export const PULLABLE: Record<NodePlatform, string[]> = {
   amd64: ["amd64", "386"],
   arm64: ["arm64", "arm/v8", ...ARM_32_BIT],
