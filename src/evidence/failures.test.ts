@@ -1,6 +1,17 @@
 import { describe, expect, it } from "vitest";
-import { crashing, ended, NOW, pod, run, running, stampAgo, waiting } from "../../test/support/objects.ts";
-import type { Pod } from "../model/objects.ts";
+import {
+  controller,
+  crashing,
+  ended,
+  NOW,
+  ownedBy,
+  pod,
+  run,
+  running,
+  stampAgo,
+  waiting,
+} from "../../test/support/objects.ts";
+import type { Container, Pod } from "../model/objects.ts";
 import { failingContainers } from "./failures.ts";
 
 const failing = (subject: Pod) => failingContainers(subject, NOW, 60_000).map(({ spec }) => spec.name);
@@ -43,4 +54,51 @@ describe("failingContainers", () => {
     ["a preempted pod", failedJob(targeted("True"))],
     ["a pod with no status yet", { ...pod({ app: crashing(1) }), status: undefined }],
   ])("does not count %s", (_, subject) => expect(failing(subject)).toEqual([]));
+});
+
+describe("a container's own restart policy", () => {
+  const rule = (operator: string, ...values: number[]) => ({
+    ...NEVER,
+    restartPolicyRules: [{ exitCodes: { operator, values } }],
+  });
+  const FAILED = { phase: "Failed" };
+
+  it.each<[string, Partial<Container>, number, number, boolean]>([
+    ["Always", NEVER, 0, 1, false],
+    ["Always", { restartPolicy: "OnFailure" }, 0, 1, false],
+    ["Always", NEVER, 1, 3600, true],
+    ["Never", { restartPolicy: "Always" }, 0, 1, true],
+    ["Never", { restartPolicy: "OnFailure" }, 1, 3600, false],
+    ["Never", rule("In", 42), 42, 3600, false],
+    ["Always", rule("In", 42), 1, 3600, true],
+    ["Always", rule("NotIn", 0), 0, 1, false],
+    ["Never", rule("NotIn", 1), 0, 1, true],
+  ])("in a pod with %s: %j, exit code %i after %i s, is failing: %s", (restartPolicy, container, code, lasted, is) => {
+    const subject = pod({ app: ended(run(code, lasted)), main: running(9) }, { container, spec: { restartPolicy } });
+    expect(failing(subject)).toEqual(is ? ["app"] : []);
+  });
+
+  it("can fail a pod whose policy is Always, unlike a shutdown", () => {
+    const crashed = { app: ended(run(1)) };
+    const init = pod({ main: waiting("PodInitializing") }, { init: crashed, container: NEVER, status: FAILED });
+    expect([pod(crashed, { container: NEVER, status: FAILED }), init].map(failing)).toEqual([["app"], ["app"]]);
+    expect(failing(pod(crashed, { status: FAILED }))).toEqual([]);
+  });
+
+  it("leaves a failed pod behind a ReplicaSet, which counts for ten minutes", () => {
+    const options = { container: NEVER, status: FAILED, metadata: ownedBy(controller("ReplicaSet")) };
+    const failed = (ago: number) => pod({ app: ended(run(1, ago, { finishedAt: stampAgo(ago) })) }, options);
+    expect([failed(599), failed(600)].map(failing)).toEqual([["app"], []]);
+  });
+
+  it("lets a sidecar stop after the work", () => {
+    expect(failing(pod({ app: ended(run(0)) }, { container: NEVER, sidecars: { proxy: ended(run(143)) } }))).toEqual(
+      [],
+    );
+  });
+
+  it("does not blame a container that another's rule restarts", () => {
+    const restarted = ended(run(137, 1, { reason: "RestartingAllContainers" }));
+    expect(failing(pod({ app: ended(run(42)), other: restarted }))).toEqual(["app"]);
+  });
 });

@@ -1,7 +1,11 @@
 import type { ContainerStatus, Pod, Termination } from "../model/objects.ts";
-import { containersOf, type PodContainer, runsToCompletion, timeOf } from "../workloads/containers.ts";
+import { containersOf, hasFailedForGood, type PodContainer, staysTerminated, timeOf } from "../workloads/containers.ts";
+import { controllerOf } from "../workloads/owners.ts";
+import { isLongRunning, restartsAfter } from "../workloads/restart-policy.ts";
 
 const STARTING_REASONS = new Set(["ContainerCreating", "PodInitializing", "RestartingAllContainers"]);
+/** A lost sandbox is the node's doing, and a restart of all containers that of the one whose rule asked for it. */
+const ENDED_FROM_OUTSIDE = new Set(["ContainerStatusUnknown", "Unknown", "RestartingAllContainers"]);
 const PULL_FAILURES = new Set([
   "ErrImagePull",
   "ImagePullBackOff",
@@ -28,10 +32,10 @@ function lengthOf({ startedAt, finishedAt }: Termination): number {
   return timeOf(startedAt) === 0 ? 0 : Math.max(0, timeOf(finishedAt) - timeOf(startedAt));
 }
 
-/** True for a run that ended although it should not have. A lost sandbox is the node's doing. */
+/** True for a run that ended although it should not have. */
 export function isCrash(container: PodContainer, run: Termination | undefined): run is Termination {
-  if (!run || run.reason === "ContainerStatusUnknown" || run.reason === "Unknown") return false;
-  return run.exitCode !== 0 || !runsToCompletion(container);
+  if (!run || ENDED_FROM_OUTSIDE.has(run.reason ?? "")) return false;
+  return run.exitCode !== 0 || restartsAfter(container, 0);
 }
 
 /**
@@ -44,9 +48,12 @@ export function failingUntil(container: PodContainer, stableForMs: number): numb
   const { waiting, running, terminated } = status.state ?? {};
   if (waiting) return isStarting(status) ? 0 : Infinity;
   if (terminated) {
-    const isFinal = pod.status?.phase === "Failed" || pod.spec.restartPolicy === "Never";
+    const isFinal = pod.status?.phase === "Failed" || staysTerminated(container);
     // Sidecars are stopped when their pod's work is done.
     if (!isCrash(container, terminated) || (role === "sidecar" && hasFinishedItsWork(pod))) return 0;
+    // A ReplicaSet keeps a failed pod and makes another, which fails too if the trouble lasts.
+    const wasReplaced = pod.status?.phase === "Failed" && controllerOf(pod)?.kind === "ReplicaSet";
+    if (wasReplaced && timeOf(terminated.finishedAt) > 0) return timeOf(terminated.finishedAt) + LONG_RUN_MS;
     return isFinal || lengthOf(terminated) < LONG_RUN_MS ? Infinity : 0;
   }
   const lastRun = status.lastState?.terminated;
@@ -55,16 +62,17 @@ export function failingUntil(container: PodContainer, stableForMs: number): numb
 }
 
 function hasFinishedItsWork(pod: Pod): boolean {
-  const statuses = pod.status?.containerStatuses ?? [];
-  const appsEnded = statuses.length > 0 && statuses.every(({ state }) => state?.terminated);
-  return pod.status?.phase === "Failed" || (appsEnded && (pod.spec.restartPolicy ?? "Always") !== "Always");
+  const apps = containersOf(pod).filter(({ role }) => role === "app");
+  return pod.status?.phase === "Failed" || (apps.length > 0 && apps.every(staysTerminated));
 }
 
 /** Evicted and shut-down pods ended for reasons that are not their containers'. */
-export function wasDisrupted({ spec, status }: Pod): boolean {
+export function wasDisrupted(pod: Pod): boolean {
+  const { status } = pod;
   if (status?.phase !== "Failed") return false;
   const wasTargeted = status.conditions?.some((each) => each.type === "DisruptionTarget" && each.status === "True");
-  return Boolean(wasTargeted) || Boolean(status.reason) || (spec.restartPolicy ?? "Always") === "Always";
+  if (wasTargeted || status.reason) return true;
+  return isLongRunning(pod) && !containersOf(pod).some(hasFailedForGood);
 }
 
 export function failingContainers(pod: Pod, now: number, stableForMs: number): PodContainer[] {

@@ -92,6 +92,7 @@ export interface Container {
   env?: { name: string; value?: string; valueFrom?: JsonObject }[];
   volumeMounts?: { name: string; mountPath: string }[];
   restartPolicy?: string;
+  restartPolicyRules?: { exitCodes?: { operator?: string; values?: number[] } }[];
   startupProbe?: Probe;
   readinessProbe?: Probe;
   livenessProbe?: Probe;

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import {
   ago,
+  attempt,
   controller,
   crashing,
   ended,
@@ -59,6 +60,15 @@ describe("failuresOf", () => {
     ["a later run has made it good", { workload: { ...workload, hasOutlived: () => true } }],
   ])("has none where %s", (_, more) => expect(failuresOf(scene(more))).toEqual({ failures: [], overrides: [] }));
 
+  it("has none for a failed pod that a verified repair has left behind", () => {
+    const options = { container: { restartPolicy: "Never" }, status: { phase: "Failed" }, age: 600 };
+    const pods = [pod({ app: ended(run(1)) }, options)];
+    const repaired = record(attempt({ phase: "Succeeded", writtenAt: ago(90) }));
+    expect([record(), repaired].map((each) => failuresOf(scene({ pods, record: each })).failures.length)).toEqual([
+      1, 0,
+    ]);
+  });
+
   it("lets the policy with precedence speak for all pods, whichever comes first", () => {
     const policies = [policy({ mode: "Auto" }), policy({ podSelector: { matchLabels: { canary: "yes" } } }, "careful")];
     const canary = pod({ app: crashing(3) }, { metadata: { labels: { canary: "yes" } } });
@@ -111,6 +121,18 @@ describe("ripeAt", () => {
       pod({ app: ended(run(1)) }, { spec: { restartPolicy: "Never" } }),
       likely,
       ago(-9),
+    ],
+    [
+      "goes by time where its own policy will not restart it",
+      pod({ app: ended(run(1)) }, { container: { restartPolicy: "Never" } }),
+      likely,
+      ago(-9),
+    ],
+    [
+      "waits for restarts that its own policy allows",
+      pod({ app: ended(run(1)) }, { container: { restartPolicy: "OnFailure" }, spec: { restartPolicy: "Never" } }),
+      likely,
+      Infinity,
     ],
   ])("%s", (_, subject, diagnosis, time) => expect(ripeAt(failureIn(subject), diagnosis as Diagnosis)).toBe(time));
 });

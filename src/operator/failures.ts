@@ -10,6 +10,7 @@ import { type Attempt, lastAttemptOn, type RepairRecord } from "../repair/record
 import type { Override } from "../report/board.ts";
 import { containerNamed, hasEnded, type PodContainer, timeOf } from "../workloads/containers.ts";
 import { controllerOf } from "../workloads/owners.ts";
+import { restartsAfter } from "../workloads/restart-policy.ts";
 import { startsSameProgram } from "../workloads/revisions.ts";
 import type { Workload } from "../workloads/workload.ts";
 import { byPrecedence, optsOut, type Policy, policiesFor } from "./policies.ts";
@@ -46,7 +47,7 @@ function recoveryMs({ spec }: Policy, pod: Pod): number {
 /** A pod that a verified repair has left behind, such as one of a CronJob's earlier runs. */
 function predatesRepair({ pod, spec }: PodContainer, { workload, record }: Scene): boolean {
   const last = lastAttemptOn(record, workload.ref, spec.name);
-  if (last?.phase !== "Succeeded" || workload.rollout.style !== "nextRun") return false;
+  if (last?.phase !== "Succeeded" || (workload.rollout.style !== "nextRun" && !hasEnded(pod))) return false;
   const lacks = (change: FieldChange): boolean =>
     !holds(pod.spec, { ...change, path: change.path.slice(workload.podSpecPath.length) }, "to");
   return (
@@ -119,9 +120,12 @@ export function samplesOf({ container, instances }: Failure, workload: Workload)
 export function ripeAt({ instances, policy }: Failure, diagnosis: Diagnosis): number {
   const { minRestarts } = policy.spec;
   if (diagnosis.confidence === "Confirmed" && diagnosis.lasting) return 0;
-  const times = instances.map(({ pod, status: { restartCount, state } }) => {
+  const times = instances.map((instance) => {
+    const { pod, status } = instance;
+    const { restartCount, state, lastState } = status;
     if (restartCount >= minRestarts) return 0;
-    const staysDown = hasEnded(pod) || pod.spec.restartPolicy === "Never";
+    const run = state?.terminated ?? lastState?.terminated;
+    const staysDown = hasEnded(pod) || (run !== undefined && !restartsAfter(instance, run.exitCode));
     const cannotStart =
       state?.waiting !== undefined && !["CrashLoopBackOff", "RunContainerError"].includes(state.waiting.reason ?? "");
     const since = timeOf(state?.terminated?.finishedAt ?? pod.metadata.creationTimestamp);

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { controller, policy, TARGET } from "../../test/support/objects.ts";
+import { controller, crashing, ended, pod, policy, run, TARGET } from "../../test/support/objects.ts";
 import type { RemedyName } from "../api/policy.ts";
 import { ApiError } from "../kube/errors.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
@@ -7,6 +7,7 @@ import type { Outcome } from "../model/plan.ts";
 import type { Case, Remedy } from "../remedies/remedy.ts";
 import type { Hold } from "../repair/gates.ts";
 import { workloadOf } from "../workloads/adapters.ts";
+import { barePod } from "../workloads/kinds/pod.ts";
 import { NOT_OBSERVED } from "./holds.ts";
 import { planFor } from "./planning.ts";
 
@@ -106,5 +107,25 @@ describe("a remedy that was never turned on is offered, and changes nothing else
 it("does not ask a remedy that a person has turned off", async () => {
   expect(await outcome({ multiArchImage: "plan" }, { enabled: { multiArchImage: false } })).toBe(
     "RemedyDisabled: Raise it. podmend would look for a repair with spec.remedies.multiArchImage.enabled set to true.",
+  );
+});
+
+it.each([
+  ["once", { reason: "PodEnded" }],
+  ["app", { action: "use memoryLimit" }],
+])("a running bare pod in which only app restarts has for %s: %j", async (name, expected) => {
+  const bare = pod({ app: crashing(3), once: ended(run(1)) });
+  Object.assign(bare.spec.containers[1] ?? {}, { restartPolicy: "Never" });
+  const subject = { workload: { ...barePod(bare), ref: TARGET }, evidence: { container: { name } } } as Case;
+  const diagnosis: Diagnosis = {
+    cause: "OutOfMemory",
+    confidence: "Confirmed",
+    summary: "",
+    advice: "",
+    lasting: false,
+  };
+  const { spec } = policy({ remedies: { memoryLimit: { enabled: true } } });
+  expect(await planFor([remedyOf("memoryLimit", "plan")], spec, diagnosis, async () => subject)).toMatchObject(
+    expected,
   );
 });

@@ -11,10 +11,12 @@ import { needsHuman } from "./holds.ts";
 
 async function ask(remedy: Remedy, subject: Case): Promise<Outcome | undefined> {
   const outcome = await remedy.plan(subject);
-  const { obstacle, ref } = subject.workload;
+  const { workload, evidence } = subject;
+  const obstacle = workload.obstacle ?? workload.obstacleFor?.(evidence.container.name);
   if (!obstacle || !outcome || !("plan" in outcome)) return outcome;
   const { steps, action, success } = outcome.plan;
-  if (success.kind !== "podsRun" || steps.every(({ target }) => refKey(target) !== refKey(ref))) return outcome;
+  if (success.kind !== "podsRun" || steps.every(({ target }) => refKey(target) !== refKey(workload.ref)))
+    return outcome;
   return { refusal: { ...obstacle, advice: `${obstacle.advice} The fix: ${action}.` } };
 }
 

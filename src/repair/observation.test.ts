@@ -43,6 +43,26 @@ describe("observe", () => {
     expect(seen).toMatchObject({ changed: [changed], unchanged: [unchanged] });
     expect([...seen.platforms]).toEqual([["arm", ARM64]]);
   });
+
+  it("takes no proof from a replica that has ended with 0, since it was meant to stay", async () => {
+    const set = controller("ReplicaSet");
+    const container = { image: NEW_IMAGE, restartPolicy: "Never" };
+    const done = pod({ app: ended(run(0)) }, { metadata: ownedBy(set), container, status: { phase: "Succeeded" } });
+    const seen = await observe(reader([done]), workloadOf(set), imagePlan(), async () => []);
+    expect(seen).toMatchObject({ changed: [], unchanged: [] });
+  });
+
+  it("sees a pod that a container's own restart policy has failed, if it has the change", async () => {
+    const set = controller("ReplicaSet");
+    const failed = (name: string, more = {}) =>
+      pod(
+        { app: ended(run(1)) },
+        { name, metadata: ownedBy(set), container: { restartPolicy: "Never", ...more }, status: { phase: "Failed" } },
+      );
+    const pods = [failed("new", { image: NEW_IMAGE }), failed("old")];
+    const seen = await observe(reader(pods), workloadOf(set), imagePlan(), async () => []);
+    expect(seen).toMatchObject({ changed: [pods[0]], unchanged: [] });
+  });
 });
 
 describe("baselineOf", () => {
@@ -63,6 +83,12 @@ describe("baselineOf", () => {
       [pod({ app: crashing(1) }, { init: { setup: ended(run(0), { ready: true }) } })],
       0,
       ["setup"],
+    ],
+    [
+      "a completed container that is not to restart",
+      [pod({ app: crashing(1), once: ended(run(0)) }, { container: { restartPolicy: "OnFailure" } })],
+      0,
+      ["once"],
     ],
     ["an ended pod", [healthy, pod({ proxy: ended(run(1)) }, { status: { phase: "Failed" } })], 1, ["app", "proxy"]],
   ])("judges %s", (_, pods, readyPods, healthyContainers) => {

@@ -3,8 +3,9 @@ import type { KubeReader } from "../kube/access.ts";
 import type { Platform } from "../model/image.ts";
 import type { Node, Pod } from "../model/objects.ts";
 import type { FieldChange, FieldPath, Plan, ReplacePodsStep } from "../model/plan.ts";
-import { containersOf, hasEnded, isReady, type PodContainer, timeOf } from "../workloads/containers.ts";
+import { containersOf, hasCompleted, hasEnded, isReady, type PodContainer, timeOf } from "../workloads/containers.ts";
 import { platformOf } from "../workloads/nodes.ts";
+import { isLongRunning } from "../workloads/restart-policy.ts";
 import type { FailedRun, Rollout, Workload } from "../workloads/workload.ts";
 import { changesOf } from "./escalation.ts";
 import { holds } from "./fields.ts";
@@ -52,7 +53,10 @@ export async function observe(
   nodes: () => Promise<Node[]>,
   has: HasChange = (spec, change) => holds(spec, change, "to"),
 ): Promise<Observation> {
-  const pods = (await workload.listPods(kube)).filter((pod) => !wasDisrupted(pod));
+  // A replica that has exited with 0 does not serve, and so proves nothing.
+  const hasQuit = (pod: Pod): boolean =>
+    pod.status?.phase === "Succeeded" && isLongRunning(pod) && workload.rollout.style !== "inPlace";
+  const pods = (await workload.listPods(kube)).filter((pod) => !wasDisrupted(pod) && !hasQuit(pod));
   const changed = pods.filter((pod) => hasChanges(pod, plan, workload.podSpecPath, has));
   const used = new Set(changed.map(({ spec }) => spec.nodeName));
   const inUse = changed.length > 0 ? (await nodes()).filter(({ metadata }) => used.has(metadata.name)) : [];
@@ -62,7 +66,8 @@ export async function observe(
       hasChanges(run, plan, workload.podSpecPath, has),
     ),
     changed,
-    unchanged: pods.filter((pod) => !changed.includes(pod)),
+    // No rollout removes a pod that has ended.
+    unchanged: pods.filter((pod) => !changed.includes(pod) && !(hasEnded(pod) && isLongRunning(pod))),
     platforms: new Map(inUse.map((node) => [node.metadata.name, platformOf(node)])),
   };
 }
@@ -77,9 +82,9 @@ export function baselineOf({ rollout, changed, unchanged }: Observation, stableF
   const live = [...changed, ...unchanged].filter((pod) => !hasEnded(pod));
   const containers = live.flatMap(containersOf);
   const upBefore = now - Math.min(stableForMs, HEALTHY_AFTER_MS);
-  const isHealthy = ({ status }: PodContainer): boolean => {
-    const { running, terminated } = status.state ?? {};
-    return running ? status.ready && timeOf(running.startedAt) <= upBefore : terminated?.exitCode === 0 && status.ready;
+  const isHealthy = (container: PodContainer): boolean => {
+    const { ready, state } = container.status;
+    return state?.running ? ready && timeOf(state.running.startedAt) <= upBefore : hasCompleted(container);
   };
   // One that is healthy only on some nodes may have trouble of its own, which the repair would just uncover.
   const unhealthy = new Set(containers.filter((container) => !isHealthy(container)).map(({ spec }) => spec.name));

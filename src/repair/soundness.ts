@@ -1,7 +1,14 @@
 // Pure: how one pod with the change is doing.
 import { cannotPull, failingContainers, isCrash, isStarting } from "../evidence/failures.ts";
 import type { Pod } from "../model/objects.ts";
-import { containersOf, hasEnded, type PodContainer, runsToCompletion, timeOf } from "../workloads/containers.ts";
+import {
+  containersOf,
+  hasCompleted,
+  hasEnded,
+  type PodContainer,
+  runsToCompletion,
+  timeOf,
+} from "../workloads/containers.ts";
 import { endedRuns } from "./observation.ts";
 import type { Attempt } from "./record.ts";
 
@@ -27,7 +34,7 @@ export function isSound(container: PodContainer, attempt: Attempt, now: number):
   const { pod, status } = container;
   const { running, terminated } = status.state ?? {};
   if (pod.status?.phase === "Succeeded") return true;
-  if (terminated) return runsToCompletion(container) && terminated.exitCode === 0;
+  if (terminated) return hasCompleted(container);
   if (!running || runsToCompletion(container)) return false;
   const staysUp = now - Math.max(timeOf(running.startedAt), attempt.writtenAt ?? now) >= attempt.terms.stableForMs;
   return staysUp && (status.ready || hasOtherTrouble(pod, attempt, now));

@@ -121,6 +121,22 @@ describe("verify", () => {
       before({ earlierRuns: { "uid-web-1": { app: 10 } } }),
     ],
     ["takes exit 0 from an init container", seen([pod({ main: running(90) }, { init: { app: ended(run(0)) } })]), HELD],
+    [
+      "takes exit 0 from a container that is not to restart",
+      seen([pod({ app: ended(run(0)), main: running(90) }, { container: { restartPolicy: "Never" } })]),
+      HELD,
+    ],
+    ["takes staying up from one too", seen([app(running(60), { container: { restartPolicy: "OnFailure" } })]), HELD],
+    [
+      "bans one that exits with 0 and is restarted by its own policy",
+      seen([
+        app(ended(run(0), { restartCount: 2 }), {
+          container: { restartPolicy: "Always" },
+          spec: { restartPolicy: "Never" },
+        }),
+      ]),
+      BANNED,
+    ],
     ["needs a pod on the platform that failed", seen([app(running(HOUR), ON_AMD)]), OUTSIDE, LATE],
     [
       "needs none there when pinned",

@@ -1,5 +1,6 @@
 import type { ContainerRole } from "../model/evidence.ts";
 import type { Container, ContainerStatus, Pod, PodSpec } from "../model/objects.ts";
+import { isLongRunning, restartsAfter } from "./restart-policy.ts";
 
 export interface PodContainer {
   pod: Pod;
@@ -26,9 +27,24 @@ export function containerNamed(spec: PodSpec, name: string): Container | undefin
   return [...(spec.initContainers ?? []), ...spec.containers].find((container) => container.name === name);
 }
 
-/** True where exiting with 0 is the container's job. */
-export function runsToCompletion({ pod, role }: PodContainer): boolean {
-  return role === "init" || (role === "app" && (pod.spec.restartPolicy ?? "Always") !== "Always");
+/** True where exiting with 0 is the container's job. In a long-running pod, one that may exit may also be a server. */
+export function runsToCompletion(container: PodContainer): boolean {
+  return !restartsAfter(container, 0) && (container.role === "init" || !isLongRunning(container.pod));
+}
+
+/** It has exited, and the kubelet will not start it again. */
+export function staysTerminated(container: PodContainer): boolean {
+  const run = container.status.state?.terminated;
+  return run !== undefined && !restartsAfter(container, run.exitCode);
+}
+
+/** It has exited with 0, and that is the end of it. */
+export function hasCompleted(container: PodContainer): boolean {
+  return staysTerminated(container) && container.status.state?.terminated?.exitCode === 0;
+}
+
+export function hasFailedForGood(container: PodContainer): boolean {
+  return staysTerminated(container) && !hasCompleted(container);
 }
 
 export function isReady(pod: Pod): boolean {

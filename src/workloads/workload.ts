@@ -12,6 +12,8 @@ export interface Workload {
   /** Why podmend may not change it, such as a paused rollout. */
   obstacle?: Refusal;
   rollout: Rollout;
+  /** Why a change to the pod's spec would not reach this container, although it would reach others. */
+  obstacleFor?(container: string): Refusal | undefined;
   /** Its Job has run to a good end. */
   isComplete?: boolean;
   /** Changes when something that a plan may rest on does, other than `podSpec`. */

@@ -17,7 +17,8 @@ export const about = {
     advice: "Set `enableServiceLinks: false` in the pod spec, set the variable yourself, or rename the Service.",
   },
   ExitsImmediately: {
-    signs: "A container that is meant to keep running exits with code 0. Confirmed when it does so within ten seconds.",
+    signs:
+      "A container exits with code 0, and its restart policy, or else its pod's, starts it again. Confirmed when it does so within ten seconds.",
     advice: "Keep the program in the foreground, or run it as a Job or an init container.",
   },
   PortInUse: {

@@ -141,6 +141,13 @@ describe("exit code 0", () => {
     expect(verdict("all done", {}, 0)).toBe("Confirmed ExitsImmediately");
   });
 
+  it("goes by the container's own restart policy before its pod's", () => {
+    const container = (restartPolicy: string) => ({ name: "web", image: "example.com/store:2", restartPolicy });
+    const pod = { namespace: "shop", name: "job", spec: { containers: [], restartPolicy: "Never" }, siblings: [] };
+    expect(verdict("all done", { container: container("OnFailure") }, 0)).toBe("Possible Unknown");
+    expect(verdict("all done", { container: container("Always"), pod }, 0)).toBe("Confirmed ExitsImmediately");
+  });
+
   it("is an init container's job", () => {
     expect(verdict("all done", { role: "init" }, 0)).toBe("Possible Unknown");
   });

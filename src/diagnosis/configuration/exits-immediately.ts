@@ -1,5 +1,6 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { Evidence } from "../../model/evidence.ts";
+import { restartsAfter } from "../../workloads/restart-policy.ts";
 import { type Ending, isFailure } from "../log/ending.ts";
 import { containerInWorkload, theContainer } from "../log/names.ts";
 import { likely } from "../sign.ts";
@@ -11,8 +12,8 @@ const BRIEF_MS = 10_000;
 /** A container that finishes its work where Kubernetes expects it to stay. */
 export function exitsImmediately(evidence: Evidence, { last }: Ending): Diagnosis | undefined {
   const run = lastRun(evidence);
-  const mustStay = evidence.role === "sidecar" || (evidence.pod?.spec.restartPolicy ?? "Always") === "Always";
-  if (evidence.logOnly || run?.exitCode !== 0 || evidence.role === "init" || !mustStay) return undefined;
+  const mustStay = restartsAfter({ spec: evidence.container, role: evidence.role, pod: evidence.pod }, 0);
+  if (evidence.logOnly || run?.exitCode !== 0 || !mustStay) return undefined;
   const wasBrief = Date.parse(run.finishedAt ?? "") - Date.parse(run.startedAt ?? "") <= BRIEF_MS;
   return {
     ...likely(

@@ -209,3 +209,38 @@ describe("dumps", () => {
     ]);
   });
 });
+
+describe("a container's own restart policy", () => {
+  const finished = { restartCount: 0, state: { terminated: { exitCode: 0, reason: "Completed" } } };
+  const rules = [{ action: "Restart", exitCodes: { operator: "In", values: [0] } }];
+
+  test.each([
+    [{ restartPolicy: "Never" }, []],
+    [{ restartPolicy: "Never", restartPolicyRules: rules }, [TILL]],
+  ])("is read from an object: %j", async (own, expected) => {
+    const spec = { containers: [{ name: "server", image: "example.com/till:2.1", ...own }] };
+    expect(outline(await readText(json({ ...pod(finished), spec })))).toEqual(expected);
+  });
+
+  const once = `  seed:
+    Image:          example.com/seed:1
+    State:          Terminated
+      Reason:       Completed
+      Exit Code:    0
+    Ready:          False
+    Restart Count:  0
+`;
+
+  test("shows in a description as a container that has finished beside others and was not restarted", async () => {
+    const beside = DESCRIPTION.replace("Conditions:", `${once}Conditions:`);
+    expect(outline(await readText(beside))).toEqual([TILL]);
+    const restarted = beside.replace("Restart Count:  0", "Restart Count:  1");
+    const alone = DESCRIPTION.replace(/^ {2}server:.*(?=Conditions:)/ms, once);
+    for (const text of [restarted, alone]) expect(outline(await readText(text))).toContain("Deployment shop/till seed");
+  });
+
+  test("or as a Job's container that backs off after exit code 0", async () => {
+    const text = DESCRIPTION.replace("ReplicaSet/", "Job/").replace("Exit Code:    2", "Exit Code:    0");
+    expect((await readText(text)).cases[0]?.evidence.container.restartPolicy).toBe("Always");
+  });
+});

@@ -1,7 +1,7 @@
 import { refOf } from "../../kube/refs.ts";
 import type { Pod } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";
-import { hasEnded } from "../containers.ts";
+import { containersOf, hasEnded, staysTerminated } from "../containers.ts";
 import type { Workload } from "../workload.ts";
 
 function obstacleOf(pod: Pod): Refusal | undefined {
@@ -18,6 +18,15 @@ function obstacleOf(pod: Pod): Refusal | undefined {
   return undefined;
 }
 
+function obstacleFor(pod: Pod, name: string): Refusal | undefined {
+  if (!containersOf(pod).some((container) => container.spec.name === name && staysTerminated(container)))
+    return undefined;
+  return {
+    reason: "PodEnded",
+    advice: `The container ${name} has ended and will not restart, and podmend never deletes a bare pod: correct it and create it again.`,
+  };
+}
+
 export function barePod(pod: Pod): Workload {
   return {
     ref: refOf(pod),
@@ -25,6 +34,7 @@ export function barePod(pod: Pod): Workload {
     podSpecPath: ["spec"],
     podSpec: pod.spec,
     obstacle: obstacleOf(pod),
+    obstacleFor: (container) => obstacleFor(pod, container),
     rollout: { style: "inPlace", observed: true, desiredPods: 1 },
     listPods: () => Promise.resolve([pod]),
   };

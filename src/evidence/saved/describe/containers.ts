@@ -11,8 +11,12 @@ export interface DescribedContainer {
 
 const AFTER_CONTAINERS = ["Containers", "Ephemeral Containers", "Conditions", "Volumes", "Events"];
 
+function stateFields(fields: Field[], key: string): Field[] {
+  return span(fields, key, ["Last State", "Ready", "Restart Count"]);
+}
+
 function stateOf(fields: Field[], key: string): Raw | undefined {
-  const own = span(fields, key, ["Last State", "Ready", "Restart Count"]);
+  const own = stateFields(fields, key);
   const reason = valueOf(own, "Reason");
   const message = linesOf(fieldNamed(own, "Message")).join("\n") || undefined;
   const startedAt = isoTime(valueOf(own, "Started"));
@@ -85,11 +89,20 @@ function specOf(name: string, fields: Field[]): Raw {
   };
 }
 
-function containerOf(fields: Field[]): DescribedContainer {
+/** A description leaves a container's own restart policy out. What the kubelet did after exit code 0 shows it. */
+function restartPolicyOf(fields: Field[], hasSiblings: boolean): string | undefined {
+  const [state, lastState] = [stateFields(fields, "State"), stateFields(fields, "Last State")];
+  if (valueOf(state, "Reason") === "CrashLoopBackOff" && valueOf(lastState, "Exit Code") === "0") return "Always";
+  // The first restart comes at once. A pod whose only container is not to restart would have ended.
+  const wasLeft = valueOf(state, "Exit Code") === "0" && valueOf(fields, "Restart Count") === "0";
+  return wasLeft && hasSiblings ? "OnFailure" : undefined;
+}
+
+function containerOf(fields: Field[], restartPolicy: string | undefined): DescribedContainer {
   const name = fields[0]?.value ?? "";
   const state = stateOf(fields, "State");
   return {
-    spec: specOf(name, fields),
+    spec: { ...specOf(name, fields), restartPolicy },
     status: state && {
       name,
       image: valueOf(fields, "Image"),
@@ -105,5 +118,8 @@ function containerOf(fields: Field[]): DescribedContainer {
 export function containersIn(fields: Field[], section: "Containers" | "Init Containers"): DescribedContainer[] {
   const own = span(fields, section, AFTER_CONTAINERS);
   const starts = own.flatMap(({ key }, index) => (key === CONTAINER ? [index] : []));
-  return starts.map((start, index) => containerOf(own.slice(start, starts[index + 1])));
+  return starts.map((start, index) => {
+    const part = own.slice(start, starts[index + 1]);
+    return containerOf(part, section === "Containers" ? restartPolicyOf(part, starts.length > 1) : undefined);
+  });
 }

@@ -66,6 +66,7 @@ const container = z.object({
   resources: maybe(z.object({ limits: labels, requests: labels })),
   volumeMounts: listOf(z.object({ name, mountPath: word, readOnly: flag, subPath: text })),
   restartPolicy: text,
+  restartPolicyRules: listOf(z.object({ exitCodes: maybe(z.object({ operator: text, values: listOf(z.int()) })) })),
   securityContext,
   startupProbe: probe,
   readinessProbe: probe,
