@@ -238,8 +238,8 @@ spec:
                   maximum: 2147483647
                 gitOps:
                   default: Suggest
-                  description: "For workloads that Argo CD, Flux or Fleet manages: Suggest reports the fix for you to commit, and Apply
-                    makes it in the cluster. Apply never covers an object that another operator owns."
+                  description: "For workloads that Argo CD, Flux, Fleet or Config Sync manages: Suggest reports the fix for you to commit,
+                    and Apply makes it in the cluster. Apply never covers an object that another operator owns."
                   type: string
                   enum:
                     - Suggest

@@ -86,7 +86,7 @@ const specFields = z.object({
     .enum(["Suggest", "Apply"])
     .default("Suggest")
     .describe(
-      "For workloads that Argo CD, Flux or Fleet manages: Suggest reports the fix for you to commit, and Apply makes it in the cluster. Apply never covers an object that another operator owns.",
+      "For workloads that Argo CD, Flux, Fleet or Config Sync manages: Suggest reports the fix for you to commit, and Apply makes it in the cluster. Apply never covers an object that another operator owns.",
     ),
   remedies: remediesSchema.prefault({}).describe("The repairs that podmend may make, and their settings."),
   verify: verify.prefault({}).describe("How podmend decides whether to keep a repair or revert it."),

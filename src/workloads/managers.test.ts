@@ -19,6 +19,16 @@ const objectSet = (marks: Labels): Marks => ({
     Object.entries(marks).map(([key, value]) => [`objectset.rio.cattle.io/${key}`, value]),
   ),
 });
+const configSync = (annotations: Labels = {}): Marks => ({
+  labels: { [MANAGED_BY]: "configmanagement.gke.io" },
+  annotations,
+});
+const syncedBy = (manager: string): Marks =>
+  configSync({
+    "configmanagement.gke.io/managed": "enabled",
+    "configsync.gke.io/resource-id": "apps_deployment_shop_web",
+    "configsync.gke.io/manager": manager,
+  });
 const both = (a: Marks, b: Marks): Marks => ({
   ...a,
   ...b,
@@ -43,6 +53,11 @@ describe("managerOf", () => {
     [both(helm, flux("helm")), "gitOps", "Flux HelmRelease flux/apps"],
     [both(helm, objectSet({ id: "bundle" })), "gitOps", "Fleet bundle"],
     [{ labels: { [MANAGED_BY]: "strimzi-cluster-operator" } }, "operator", "strimzi-cluster-operator"],
+    [configSync(), "gitOps", "Config Sync"],
+    [syncedBy(":root"), "gitOps", "Config Sync config-management-system/root-sync"],
+    [syncedBy(":root_platform"), "gitOps", "Config Sync config-management-system/platform"],
+    [both(syncedBy("shop"), helm), "gitOps", "Config Sync shop/repo-sync"],
+    [both(ofPrometheus, configSync()), "operator", "Prometheus shop/main"],
     [ofPrometheus, "operator", "Prometheus shop/main"],
     [ofService, "operator", "Service lb"],
     // Operators copy their owner's labels, and `gitOps: Apply` must not reach their objects through those.
@@ -56,6 +71,8 @@ describe("managerOf", () => {
   it.each<[string, Marks]>([
     ["no marks", {}],
     ["the labels of helm template", { labels: helm.labels }],
+    ["Config Sync's marks on a clone", configSync({ "configsync.gke.io/resource-id": "apps_deployment_shop_api" })],
+    ["Config Sync's opt-out", configSync({ "configmanagement.gke.io/managed": "disabled" })],
     ["a tracking id copied from another name", tracked("store:apps/Deployment:shop/api")],
     ["a tracking id copied from another kind", tracked("store:example.com/Shop:shop/web")],
   ])("finds none from %s", (_, marks) => expect(managerOf(controller("Deployment", "web", marks))).toBeUndefined());

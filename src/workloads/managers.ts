@@ -1,3 +1,4 @@
+import { groupOf } from "../kube/paths.ts";
 import type { KubeObject } from "../model/objects.ts";
 import { controllerOf } from "./owners.ts";
 
@@ -21,6 +22,23 @@ function operator(object: KubeObject): Manager | undefined {
   if (owner) return { kind: "operator", tool: owner.kind, namespace, name: owner.name };
   const label = labels?.["app.kubernetes.io/managed-by"];
   return label && /operator$/i.test(label) ? { kind: "operator", tool: label } : undefined;
+}
+
+function configSync({ apiVersion, kind, metadata }: KubeObject): Manager | undefined {
+  const { labels, annotations = {} } = metadata;
+  const mode = annotations["configmanagement.gke.io/managed"];
+  const isMarked = mode === "enabled" || labels?.["app.kubernetes.io/managed-by"] === "configmanagement.gke.io";
+  // The marks are copied to clones, whose ID then names another object.
+  const ownId = [groupOf(apiVersion), kind.toLowerCase(), metadata.namespace ?? [], metadata.name].flat().join("_");
+  const id = annotations["configsync.gke.io/resource-id"] ?? ownId;
+  if (!isMarked || mode === "disabled" || id !== ownId) return undefined;
+  // A RootSync is ":root" and a RepoSync its namespace, followed by "_NAME" unless it has the default name.
+  const [scope, name] = annotations["configsync.gke.io/manager"]?.split("_") ?? [];
+  const sync =
+    scope === ":root"
+      ? { namespace: "config-management-system", name: name ?? "root-sync" }
+      : scope && { namespace: scope, name: name ?? "repo-sync" };
+  return { kind: "gitOps", tool: "Config Sync", ...sync, fieldManagers: /^configsync\.gke\.io$/ };
 }
 
 function argo({ kind, metadata }: KubeObject): Manager | undefined {
@@ -74,7 +92,7 @@ function helm({ metadata: { labels, annotations } }: KubeObject): Manager | unde
 
 /** An operator may copy any marks to its objects, so it comes first. Flux and Fleet leave Helm's, so Helm comes last. */
 export function managerOf(object: KubeObject): Manager | undefined {
-  const managers = [operator, argo, flux, objectSet, helm].flatMap((detect) => detect(object) ?? []);
+  const managers = [operator, configSync, argo, flux, objectSet, helm].flatMap((detect) => detect(object) ?? []);
   return managers.find(({ kind }) => kind === "operator") ?? managers[0];
 }
 

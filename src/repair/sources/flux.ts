@@ -25,8 +25,10 @@ interface Kustomization extends KubeObject {
   status?: { inventory?: { entries?: { id?: string }[] } };
 }
 
+type Ref = Partial<Record<"commit" | "digest" | "name" | "semver" | "tag" | "branch", string>>;
+
 interface Repository extends KubeObject {
-  spec?: { url?: string; ref?: { branch?: string; tag?: string } };
+  spec?: { url?: string; ref?: Ref };
 }
 
 interface HelmRelease extends KubeObject {
@@ -56,6 +58,11 @@ function applies({ metadata, spec, status }: Kustomization, object: KubeObject):
   );
 }
 
+/** In Flux's order of precedence. Only a GitRepository has `commit`, `name` and `branch`, and an OCIRepository `digest`. */
+function revisionOf({ commit, digest, name, semver, tag, branch }: Ref = {}): string | undefined {
+  return commit || digest || name?.replace(/^refs\/(heads|tags)\//, "") || semver || tag || branch;
+}
+
 async function placeOf({ kube }: Inquiry, { metadata, spec }: Kustomization): Promise<string | undefined> {
   const { kind, name, namespace = metadata.namespace } = spec?.sourceRef ?? {};
   if (!kind || !name) return undefined;
@@ -63,7 +70,7 @@ async function placeOf({ kube }: Inquiry, { metadata, spec }: Kustomization): Pr
   const found = hasUrl ? await readOwner<Repository>(kube, { ...REPOSITORIES, kind }, { namespace, name }) : undefined;
   const { url, ref } = found?.spec ?? {};
   const what = url ? "the repository" : shown(`${kind} ${namespace}/${name}`);
-  return describePlace(what, url, { path: spec?.path || "./", revision: ref?.tag ?? ref?.branch });
+  return describePlace(what, url, { path: spec?.path || "./", revision: revisionOf(ref) });
 }
 
 export async function kustomizationSource(inquiry: Inquiry): Promise<Source> {

@@ -76,7 +76,7 @@ describe("an Argo CD Application", () => {
 describe("a Flux Kustomization", () => {
   const KEY = "kustomize.toolkit.fluxcd.io";
   const labels = { [`${KEY}/name`]: "apps", [`${KEY}/namespace`]: "flux" };
-  const objects = (spec: object = {}, id = "shop_web_apps_Deployment") => [
+  const objects = (spec: object = {}, id = "shop_web_apps_Deployment", ref: object = { branch: "main" }) => [
     made(
       "Kustomization",
       "apps",
@@ -86,7 +86,7 @@ describe("a Flux Kustomization", () => {
       },
       { namespace: "flux" },
     ),
-    made("GitRepository", "git", { spec: { url: URL, ref: { branch: "main" } } }, { namespace: "flux" }),
+    made("GitRepository", "git", { spec: { url: URL, ref } }, { namespace: "flux" }),
   ];
 
   it.each<[string, object, Record<string, string>, boolean]>([
@@ -106,6 +106,50 @@ describe("a Flux Kustomization", () => {
     [undefined, objects(), ["Kustomization"]],
     [undefined, objects({}, "bank_web_apps_Deployment"), []],
   ])("is in %s", async (place, all, forbidden) => expect((await look({ labels }, all, forbidden)).place).toBe(place));
+
+  it.each<[object, string]>([
+    [{ branch: "main", tag: "" }, "main"],
+    [{ branch: "main", tag: "v1" }, "v1"],
+    [{ tag: "v1", semver: "1.x" }, "1.x"],
+    [{ branch: "main", semver: "1.x", name: "refs/heads/release/1" }, "release/1"],
+    [{ name: "refs/tags/v2" }, "v2"],
+    [{ name: "refs/pull/7/head" }, "refs/pull/7/head"],
+    [{ name: "refs/heads/main", commit: "0a1b2c" }, "0a1b2c"],
+    [{ semver: "1.x", digest: "sha256:0a" }, "sha256:0a"],
+  ])("with the ref %j is at revision %s", async (ref, revision) => {
+    expect((await look({ labels }, objects({}, undefined, ref))).place).toContain(`revision ${revision})`);
+  });
+});
+
+describe("Config Sync", () => {
+  const synced = (annotations: Record<string, string>) =>
+    look({ labels: { "app.kubernetes.io/managed-by": "configmanagement.gke.io" }, annotations }, []);
+
+  it("heals, unless it is told to ignore mutations", async () => {
+    expect((await synced({})).heals).toBe("drift correction");
+    expect((await synced({ "client.lifecycle.config.k8s.io/mutation": "ignore" })).heals).toBeUndefined();
+  });
+
+  it.each<[unknown, string]>([
+    [
+      { repo: "https://ann:hunter2@example.com/shop.git", branch: "main", rev: "HEAD" },
+      `to the repository ${URL} (path apps/web.yaml, revision main).`,
+    ],
+    [{ repo: URL, branch: "master", rev: "v1" }, "revision v1)."],
+    [{ repo: "example.com/config:v1" }, "to the repository example.com/config:v1 (path apps/web.yaml)."],
+    [
+      { repo: "https://example.com/charts", rev: "2.0" },
+      "Helm values for the chart from https://example.com/charts (version 2.0).",
+    ],
+    [{ repo: 7 }, "to its source."],
+    ["{cut", "to its source."],
+  ])("with the context %j advises %s", async (context, advice) => {
+    const annotations = {
+      "configsync.gke.io/git-context": typeof context === "string" ? context : JSON.stringify(context),
+      "configmanagement.gke.io/source-path": "apps/web.yaml",
+    };
+    expect((await synced(annotations)).advice).toContain(advice);
+  });
 });
 
 const HELM = {

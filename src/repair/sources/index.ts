@@ -6,6 +6,7 @@ import type { Plan } from "../../model/plan.ts";
 import { managerOf } from "../../workloads/managers.ts";
 import { stepsOn } from "../plans.ts";
 import { argoSource } from "./argo.ts";
+import { configSyncSource } from "./config-sync.ts";
 import { fleetSource } from "./fleet.ts";
 import { helmReleaseSource, kustomizationSource } from "./flux.ts";
 import { helmSource } from "./helm.ts";
@@ -16,6 +17,7 @@ const FINDERS = new Map<string, (inquiry: Inquiry) => Promise<Source>>([
   ["Flux Kustomization", kustomizationSource],
   ["Flux HelmRelease", helmReleaseSource],
   ["Fleet", fleetSource],
+  ["Config Sync", configSyncSource],
   ["Helm", helmSource],
 ]);
 
