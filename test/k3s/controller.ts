@@ -6,8 +6,9 @@ import type { HelmVersion } from "../support/helm.ts";
 import { type Generation, HELM_API, type HelmChart, type HelmChartConfig } from "./api.ts";
 import { followChanges } from "./changes.ts";
 import { pushHelmImage } from "./images.ts";
-import { CHART_LABEL, jobFor, sha256, supportFor, TEMPLATE_HASH } from "./job.ts";
+import { CHART_LABEL, CONFIG_HASH, jobFor, jobNameOf, sha256, supportFor, TEMPLATE_HASH } from "./job.ts";
 import { type NodeServer, serveToPods } from "./node-server.ts";
+import { revisionsOf } from "./releases.ts";
 import { valuesOf } from "./values.ts";
 
 export interface ControllerOptions {
@@ -19,7 +20,10 @@ export interface ControllerOptions {
 
 const RETRY_MS = 500;
 
-/** Stands in for k3s's helm-controller: it keeps one Job per HelmChart, and replaces it after any change. */
+/**
+ * Stands in for k3s's helm-controller: it keeps one Job per HelmChart, and replaces it after any change. 0.17 also
+ * replaces a completed Job whose release is not deployed.
+ */
 export class HelmController {
   /** The releases that an entry script began to uninstall. */
   readonly uninstalled: string[] = [];
@@ -97,7 +101,7 @@ export class HelmController {
       const finalizer = this.options.generation === "0.17" ? "on-helm-chart-remove" : "helm-controller";
       await this.setFinalizers(chart, [`wrangler.cattle.io/${finalizer}`]);
     }
-    if (deletionTimestamp) await this.removeJob(name, `helm-install-${name}`);
+    if (deletionTimestamp && !(await this.removeJob(name, `helm-install-${name}`))) return;
     const job = await this.ensureJob(chart);
     const jobName = job.metadata?.name ?? "";
     if (chart.status?.jobName !== jobName) {
@@ -121,12 +125,20 @@ export class HelmController {
     );
     const configHash = sha256([holder.data, referenced, chart.spec.chartContent]);
     const uninstallTraceUrl = `${this.traces?.url}/${name}`;
-    const job = jobFor({ generation, chart, config, image, valuesVolume: volume, configHash, uninstallTraceUrl });
+    const order = { generation, chart, config, image, valuesVolume: volume, configHash, uninstallTraceUrl };
 
-    const existing = await cluster.get<V1Job>("batch/v1", "Job", namespace, job.metadata.name);
+    // The Job is read first, so that a completed one is never judged by a revision from before its end.
+    const existing = await cluster.get<V1Job>("batch/v1", "Job", namespace, jobNameOf(chart));
+    const release = (await revisionsOf(cluster, chart.spec.targetNamespace ?? namespace, name)).at(-1);
+    const job = jobFor({ ...order, revision: Number(release?.version ?? 0) });
     if (existing) {
-      if (existing.metadata?.annotations?.[TEMPLATE_HASH] === job.metadata.annotations[TEMPLATE_HASH]) return existing;
-      await this.removeJob(name, job.metadata.name);
+      const hash = job.metadata.annotations[TEMPLATE_HASH];
+      const isComplete = existing.status?.conditions?.some(({ type }) => type === "Complete");
+      const isCurrent =
+        generation === "0.17" && isComplete && !chart.metadata.deletionTimestamp
+          ? release?.status === "deployed" && release[CONFIG_HASH] === hash
+          : existing.metadata?.annotations?.[TEMPLATE_HASH] === hash && !existing.spec?.suspend;
+      if (isCurrent || !(await this.removeJob(name, job.metadata.name))) return existing;
     }
     for (const object of [...supportFor(chart), holder, job]) {
       this.made.set(`${object.kind}/${object.metadata?.name}`, object);
@@ -135,15 +147,23 @@ export class HelmController {
     return job;
   }
 
-  /** At once, even in the middle of a run, as controllers before 0.17.5 do. */
-  private async removeJob(chartName: string, jobName: string): Promise<void> {
-    const { namespace } = this.options;
-    const job = await this.cluster.get<V1Job>("batch/v1", "Job", namespace, jobName);
-    if (!job) return;
+  /** Old controllers delete it at once, even in mid-run. 0.17 suspends it first, and gives false until its pods have ended. */
+  private async removeJob(chartName: string, jobName: string): Promise<boolean> {
+    const { cluster } = this;
+    const { namespace, generation } = this.options;
+    const job = await cluster.get<V1Job>("batch/v1", "Job", namespace, jobName);
+    if (!job) return true;
     const selector = `batch.kubernetes.io/controller-uid=${job.metadata?.uid}`;
-    const pods = await this.cluster.list<V1Pod>("v1", "Pod", namespace, selector);
-    if (pods.some(({ status }) => status?.containerStatuses?.[0]?.state?.running)) this.killed.push(chartName);
-    await this.cluster.remove("batch/v1", "Job", namespace, jobName);
+    const pods = await cluster.list<V1Pod>("v1", "Pod", namespace, selector);
+    const isRunning = pods.some(({ status }) => status?.containerStatuses?.[0]?.state?.running);
+    if (isRunning && !job.spec?.suspend) this.killed.push(chartName);
+    if (generation === "0.17" && pods.some(({ status }) => !["Succeeded", "Failed"].includes(status?.phase ?? ""))) {
+      await cluster.patch("batch/v1", "Job", namespace, jobName, { spec: { suspend: true } });
+      setTimeout(() => this.queueSync(), RETRY_MS).unref();
+      return false;
+    }
+    await cluster.remove("batch/v1", "Job", namespace, jobName);
+    return true;
   }
 
   private async setFinalizers({ metadata: { namespace, name } }: HelmChart, finalizers: string[]): Promise<void> {

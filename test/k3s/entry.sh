@@ -2,6 +2,7 @@
 # Stands in for the entry script of k3s's Helm Jobs. Its arguments are `delete`, or `install` and flags for Helm.
 # It traces itself as the real one does, so that Helm's error has to be found among lines that start with `+`.
 set -ex
+trap "" INT TERM
 action=$1
 shift
 
@@ -15,10 +16,10 @@ uninstall() {
 
 install() {
   progress "Installing helm chart"
-  helm install "$@" "$NAME" "$CHART" $values
+  helm install "$@" "$NAME" "$CHART" $flags
 }
 
-upgrade() { helm upgrade "$@" "$NAME" "$CHART" $values; }
+upgrade() { helm upgrade "$@" "$NAME" "$CHART" $flags; }
 
 CHART=$(echo "$CHART" | sed "s/%{KUBERNETES_API}%/$KUBERNETES_SERVICE_HOST:$KUBERNETES_SERVICE_PORT/")
 if [ -s "/chart/$NAME.tgz.base64" ]; then
@@ -28,15 +29,22 @@ elif [ "$action" = install ] && [ -n "$REPO" ]; then
   helm repo add "$NAME" "$REPO"
 fi
 
-values=
+flags=${CONFIG_HASH:+--labels helmcharts.helm.cattle.io/configHash=$CONFIG_HASH}
 for file in /config/*.yaml; do
-  [ ! -f "$file" ] || values="$values --values $file"
+  [ ! -f "$file" ] || flags="$flags --values $file"
 done
 
 # Helm 4 has no `--all`.
 releases=$(helm list --deployed --failed --pending --superseded --uninstalling --filter "^$NAME\$" \
   --namespace "$TARGET_NAMESPACE" --output json)
 status=$(echo "$releases" | sed -n 's/.*"status":"\([a-z-]*\)".*/\1/p')
+revision=$(echo "$releases" | sed -n 's/.*"revision":"\([0-9]*\)".*/\1/p')
+
+# The restart after a run that stored a failed revision ends here, so its Job completes although Helm has failed.
+if [ -n "$revision" ] && [ "${EXPECTED_RELEASE_REVISION:-$revision}" != "$revision" ]; then
+  progress "Current release revision $revision does not match expected revision $EXPECTED_RELEASE_REVISION"
+  exit
+fi
 
 if [ "$action" = delete ]; then
   if [ -z "$status" ]; then
@@ -78,7 +86,7 @@ reinstall)
   ;;
 retry)
   progress "Upgrading $NAME from failed state"
-  upgrade "$@"
+  upgrade "$@" || true
   ;;
 *)
   progress "Release status is 'failed' and failure policy is '$FAILURE_POLICY'; waiting for operator intervention"

@@ -9,6 +9,9 @@ export const CHART_LABEL = "helmcharts.helm.cattle.io/chart";
 /** The stand-in's own: a hash of the pod template that it asked for, before the API server filled in defaults. */
 export const TEMPLATE_HASH = "test.podmend.dev/template-hash";
 
+/** On the Job's pods, and as a label on the revisions that they store. */
+export const CONFIG_HASH = "helmcharts.helm.cattle.io/configHash";
+
 export const sha256 = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
 export interface JobOrder {
@@ -20,9 +23,12 @@ export interface JobOrder {
   valuesVolume: V1Volume;
   configHash: string;
   uninstallTraceUrl: string;
+  /** The release's newest revision, or 0. */
+  revision: number;
 }
 
 const actionOf = ({ metadata }: HelmChart) => (metadata.deletionTimestamp ? "delete" : "install");
+export const jobNameOf = (chart: HelmChart): string => `helm-${actionOf(chart)}-${chart.metadata.name}`;
 
 /** The Job's service account, its binding to cluster-admin, and the inline chart. */
 export function supportFor({ metadata: { namespace, name }, spec }: HelmChart): AnyObject[] {
@@ -91,30 +97,38 @@ export function jobFor(order: JobOrder): V1Job & { metadata: { name: string; ann
   const template = {
     metadata: {
       labels,
-      annotations: { "helmcharts.helm.cattle.io/configHash": `SHA256=${order.configHash.toUpperCase()}` },
+      annotations: { [CONFIG_HASH]: `SHA256=${order.configHash.toUpperCase()}` },
     },
     spec: {
       restartPolicy: "OnFailure",
       serviceAccountName: `helm-${name}`,
-      // Shorter than k3s's, so that a Helm whose Job is replaced is really cut off.
+      // Shorter than k3s's 30 s, so that a Helm whose Job is replaced is really cut off.
       terminationGracePeriodSeconds: 1,
       containers: [container],
       volumes: [order.valuesVolume, { name: "content", configMap: { name: `chart-content-${name}` } }],
     },
   };
+  // A label's value holds 63 characters. What is added below is left out of the hash, or no Job would ever be current.
+  const hash = sha256(template).slice(0, 63);
+  if (order.generation === "0.17") {
+    container.env.push(
+      { name: "EXPECTED_RELEASE_REVISION", value: String(order.revision) },
+      { name: "CONFIG_HASH", value: hash },
+    );
+  }
   const owner = { apiVersion: HELM_API, kind: "HelmChart", name, uid, controller: false };
   return {
     apiVersion: "batch/v1",
     kind: "Job",
     metadata: {
       namespace,
-      name: `helm-${actionOf(order.chart)}-${name}`,
+      name: jobNameOf(order.chart),
       labels,
       annotations: {
         "objectset.rio.cattle.io/owner-gvk": `${HELM_API}, Kind=HelmChart`,
         "objectset.rio.cattle.io/owner-name": name,
         "objectset.rio.cattle.io/owner-namespace": namespace,
-        [TEMPLATE_HASH]: sha256(template),
+        [TEMPLATE_HASH]: hash,
       },
       ...(order.generation === "0.17" && { ownerReferences: [owner] }),
     },

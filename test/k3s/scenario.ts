@@ -6,6 +6,7 @@ import { API, Scenario } from "../support/scenario.ts";
 import { type ChartSpec, HELM_API, type HelmChart, type HelmChartConfig, helmChart } from "./api.ts";
 import { type ControllerOptions, type HelmController, startHelmController } from "./controller.ts";
 import { CHART_LABEL } from "./job.ts";
+import { revisionsOf } from "./releases.ts";
 import { removeTraefik } from "./traefik.ts";
 
 export const CRD_POLICY = "traefik-crd";
@@ -34,9 +35,12 @@ export class K3sScenario extends Scenario {
 
   /** The statuses of the release's revisions, oldest first. */
   async history(release: string): Promise<(string | undefined)[]> {
-    const records = await this.cluster.list<V1Secret>("v1", "Secret", this.name, `owner=helm,name=${release}`);
-    const labels = records.map(({ metadata }) => metadata?.labels ?? {});
-    return labels.toSorted((a, b) => Number(a.version) - Number(b.version)).map(({ status }) => status);
+    return (await revisionsOf(this.cluster, this.name, release)).map(({ status }) => status);
+  }
+
+  /** The number of the release's newest revision. Helm keeps only the last ten. */
+  async revision(release: string): Promise<number> {
+    return Number((await revisionsOf(this.cluster, this.name, release)).at(-1)?.version ?? 0);
   }
 
   installed(release: string): Promise<void> {

@@ -1,4 +1,4 @@
-// Small charts that behave as Traefik's did in a bug report: upstream's, and the two that k3s packages.
+// Small charts that behave as Traefik's: upstream's, and the two that k3s packages, at the time of a bug report and today.
 import { rm } from "node:fs/promises";
 import { stringify } from "yaml";
 import { type AnyObject, type Cluster, pushImage } from "../cluster/index.ts";
@@ -54,6 +54,7 @@ function packagedCrds(lastIsConditional: boolean): Chart {
 const DEFAULTS = {
   deployment: { kind: "Deployment" },
   additionalArguments: [],
+  ingressRoute: { dashboard: { enabled: true } },
   logs: { general: { level: "ERROR" } },
   pilot: { token: "" },
   ports: { web: {} },
@@ -68,8 +69,24 @@ const CHECKS = `{{- range list ${KINDS.map((kind) => `"${kind}"`).join(" ")} }}
 {{- fail "ERROR: deployment.kind must be Deployment" }}
 {{- end }}`;
 
+/** Up to version 27 the chart makes a route to its dashboard, so that the CRD of routes has an object. */
+const DASHBOARD = `{{- if .Values.ingressRoute.dashboard.enabled }}
+apiVersion: ${TRAEFIK_API}
+kind: IngressRoute
+metadata: {name: traefik-dashboard, annotations: {helm.sh/hook: "post-install,post-upgrade"}}
+spec: {entryPoints: [traefik]}
+{{- end }}`;
+
+const ARGUMENTS = `- --log.level={{ .Values.logs.general.level }}
+            {{- with .Values.pilot.token }}
+            - --pilot.token={{ . }}
+            {{- end }}
+            {{- with .Values.ports.web.redirectTo }}
+            - --entrypoints.web.http.redirections.entryPoint.to={{ . }}
+            {{- end }}`;
+
 /** It runs `image`, whatever `.Values.image` says. */
-const deployment = (image: string) => `apiVersion: apps/v1
+const deployment = (image: string, args: string) => `apiVersion: apps/v1
 kind: Deployment
 metadata: {name: traefik}
 spec:
@@ -82,13 +99,7 @@ spec:
         - name: traefik
           image: ${image}
           args:
-            - --log.level={{ .Values.logs.general.level }}
-            {{- with .Values.pilot.token }}
-            - --pilot.token={{ . }}
-            {{- end }}
-            {{- with .Values.ports.web.redirectTo }}
-            - --entrypoints.web.http.redirections.entryPoint.to={{ . }}
-            {{- end }}
+            ${args}
             {{- range .Values.additionalArguments }}
             - {{ quote . }}
             {{- end }}
@@ -97,23 +108,73 @@ spec:
 const PROGRAM = `case "$*" in *${CRASHING_ARGUMENT}*) echo "failed to decode configuration from flags"; exit 1 ;; esac
 sleep 2147483647`;
 
+function chartsOfTheReport(image: string, withConditionalCrd: boolean): [Chart, Chart, Chart] {
+  const files = {
+    "values.yaml": JSON.stringify(DEFAULTS),
+    "templates/checks.yaml": CHECKS,
+    "templates/dashboard.yaml": DASHBOARD,
+    "templates/deployment.yaml": deployment(image, ARGUMENTS),
+  };
+  return [UPSTREAM, { name: "traefik", version: PACKAGED_VERSION, files }, packagedCrds(withConditionalCrd)];
+}
+
+/** Upstream's Hub CRDs have fields that the packaged ones lack, so they can be adopted only once they are seen to be empty. */
+function todaysCrds(hubFields: string[]): AnyObject[] {
+  const properties = Object.fromEntries(hubFields.map((field) => [field, { type: "string" }]));
+  return [
+    ...crdsOf("traefik.io/v1alpha1", ["IngressRoute", "Middleware"], hubFields.join()),
+    crd("hub.traefik.io/v1alpha1", "APIAuth", { spec: { type: "object", properties } }),
+  ];
+}
+
+const only = (properties: object) => ({ type: "object", additionalProperties: false, properties });
+const TODAYS_SCHEMA = {
+  properties: { ports: { additionalProperties: only({ http: {}, http3: only({ enabled: {} }) }) } },
+};
+const TODAYS_DEFAULTS = {
+  additionalArguments: [],
+  ingressRoute: { dashboard: { enabled: false } },
+  ports: {
+    web: { http: { redirections: { entryPoint: {} } } },
+    websecure: { http: { tls: { enabled: true } }, http3: { enabled: false } },
+  },
+  service: { type: "ClusterIP" },
+};
+const TODAYS_ARGUMENTS = `- --entrypoints.websecure.http3={{ .Values.ports.websecure.http3.enabled }}
+            - --entrypoints.web.http.redirections.entryPoint.to={{ .Values.ports.web.http.redirections.entryPoint.to }}`;
+const SERVICE = `apiVersion: v1
+kind: Service
+metadata: {name: traefik}
+spec: {type: {{ .Values.service.type }}, ports: [{port: 80}]}`;
+
+function chartsOfToday(image: string): [Chart, Chart, Chart] {
+  const version = "39.0.701+up39.0.7";
+  const upstream = {
+    ...filesIn("crds", todaysCrds(["jwt", "ldap"])),
+    "values.schema.json": JSON.stringify(TODAYS_SCHEMA),
+  };
+  const packaged = {
+    "values.yaml": JSON.stringify(TODAYS_DEFAULTS),
+    "templates/deployment.yaml": deployment(image, TODAYS_ARGUMENTS),
+    "templates/service.yaml": SERVICE,
+  };
+  return [
+    { name: "traefik", version: "41.3.0", files: upstream },
+    { name: "traefik", version, files: packaged },
+    { name: "traefik-crd", version, files: filesIn("templates", todaysCrds(["jwt"])) },
+  ];
+}
+
 /**
  * Serves the packaged charts beside the API, and upstream's from the repository at `repo`. A conditional CRD is adopted
  * only once Helm has named it, so its install cannot pass before the kubelet's first long pause.
  */
-export async function publishTraefik(cluster: Cluster, { withConditionalCrd = false } = {}) {
+export async function publishTraefik(cluster: Cluster, { withConditionalCrd = false, ofToday = false } = {}) {
   const { reference } = await pushImage(cluster, "k3s/traefik:2.9.4", { platforms: ["amd64"], script: PROGRAM });
-  const packaged: Chart = {
-    name: "traefik",
-    version: PACKAGED_VERSION,
-    files: {
-      "values.yaml": JSON.stringify(DEFAULTS),
-      "templates/checks.yaml": CHECKS,
-      "templates/deployment.yaml": deployment(reference),
-    },
-  };
-  const crds = packagedCrds(withConditionalCrd);
-  const repository = await serveRepository(UPSTREAM);
+  const [upstream, packaged, crds] = ofToday
+    ? chartsOfToday(reference)
+    : chartsOfTheReport(reference, withConditionalCrd);
+  const repository = await serveRepository(upstream);
   return {
     repo: repository.url,
     packagedUrl: await publishChart(cluster, packaged),
@@ -130,5 +191,6 @@ export async function removeTraefik(cluster: Cluster): Promise<void> {
   const releases = new URLSearchParams({ labelSelector: "owner=helm,name in (traefik,traefik-crd)" }).toString();
   await cluster.api("DELETE", `/api/v1/namespaces/kube-system/secrets?${releases}`);
   await cluster.remove("apps/v1", "Deployment", "kube-system", "traefik");
-  await removeCrds(cluster, TRAEFIK_CRDS);
+  await cluster.remove("v1", "Service", "kube-system", "traefik");
+  await removeCrds(cluster, [...TRAEFIK_CRDS, ...todaysCrds([])]);
 }
