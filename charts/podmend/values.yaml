@@ -23,7 +23,7 @@ rbac:
   # Where it gets them. Empty: in the whole cluster.
   namespaces: []
   # API groups whose objects it may list, to count those of an orphaned CRD.
-  listGroups: [traefik.containo.us, traefik.io]
+  listGroups: [traefik.containo.us, traefik.io, hub.traefik.io]
   # Whether it may read every Secret, for pull secrets and Helm releases.
   readSecrets: true
   # Secrets in its own namespace that it may read in any case.

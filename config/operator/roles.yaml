@@ -275,6 +275,7 @@ rules:
   - apiGroups:
       - traefik.containo.us
       - traefik.io
+      - hub.traefik.io
     resources:
       - "*"
     verbs:

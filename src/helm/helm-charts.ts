@@ -1,5 +1,6 @@
 // k3s's HelmChart and HelmChartConfig, as both Helm remedies need them.
 import type { KubeReader } from "../kube/access.ts";
+import { FIELD_MANAGER } from "../kube/client.ts";
 import { refOf } from "../kube/refs.ts";
 import type { ReleaseName } from "../model/evidence.ts";
 import type { JsonObject, KubeObject, ObjectRef, PodSpec } from "../model/objects.ts";
@@ -10,6 +11,8 @@ import { CRDS } from "./marks.ts";
 export const HELM_CHART_CONFIGS = { apiVersion: HELM_CHARTS.apiVersion, kind: "HelmChartConfig" };
 /** Under the default, `reinstall`, the next restart of the Job uninstalls a failed release, CRDs and all. */
 export const SAFE_FAILURE_POLICIES = ["abort", "retry"];
+/** The one that podmend sets. Under `retry` a failed run exits with 0, and k3s makes the Job again without end. */
+export const ABORT = "abort";
 export const FAILURE_POLICY_IN_JOB: FieldPath = [
   "spec",
   "template",
@@ -27,7 +30,6 @@ export interface HelmChartConfig extends KubeObject {
 
 interface Schema {
   properties?: Record<string, Schema | undefined>;
-  enum?: string[];
 }
 
 export function releaseOf({ metadata, spec }: HelmChart): ReleaseName {
@@ -56,9 +58,17 @@ export async function configFieldsOf(kube: KubeReader): Promise<Record<string, S
   );
 }
 
-/** `retry` where the controller has it, since a failed release then gets another chance. */
-export function safeFailurePolicy(configFields: Record<string, Schema | undefined>): "retry" | "abort" {
-  return configFields.failurePolicy?.enum?.includes("retry") ? "retry" : "abort";
+/** True for a `retry` that podmend's field manager wrote, as its first release did. */
+export function hasOwnRetry(object: HelmChart | HelmChartConfig | undefined): boolean {
+  const owners = object?.metadata.managedFields?.filter(
+    ({ fieldsV1 }) => (fieldsV1?.["f:spec"] as JsonObject | undefined)?.["f:failurePolicy"],
+  );
+  return object?.spec?.failurePolicy === "retry" && owners?.length === 1 && owners[0]?.manager === FIELD_MANAGER;
+}
+
+/** A policy that a person chose stays, if it keeps a failed release. */
+export function failurePolicyFor(config: HelmChartConfig | undefined): string {
+  return config?.spec?.failurePolicy === "retry" && !hasOwnRetry(config) ? "retry" : ABORT;
 }
 
 export function readConfig(
@@ -69,13 +79,14 @@ export function readConfig(
 }
 
 /**
- * Writes a chart's HelmChartConfig with a protective failure policy, which is never undone, and these values.
+ * Writes a chart's HelmChartConfig with these values and this failure policy, if any. The policy is never undone, since
+ * without the field a failed release is uninstalled.
  * A field of `values` that is null is removed. Undefined when there is nothing to change.
  */
 export function configStep(
   chart: ObjectRef,
   existing: HelmChartConfig | undefined,
-  failurePolicy: string,
+  failurePolicy: string | undefined,
   values: JsonObject = {},
 ): PatchStep | CreateStep | undefined {
   const spec = (existing?.spec ?? {}) as JsonObject;
@@ -88,7 +99,7 @@ export function configStep(
     }))
     .filter(({ from, to }) => JSON.stringify(from) !== JSON.stringify(to));
   const from = existing?.spec?.failurePolicy;
-  if (!SAFE_FAILURE_POLICIES.includes(from ?? ""))
+  if (failurePolicy && failurePolicy !== from)
     changes.push({ path: ["spec", "failurePolicy"], from, to: failurePolicy, permanent: true });
   if (changes.length === 0) return undefined;
   const whileIdle = { ...HELM_CHARTS, namespace: chart.namespace, name: chart.name };

@@ -3,6 +3,7 @@ import { gunzip } from "node:zlib";
 import type { KubeReader } from "../kube/access.ts";
 import type { ReleaseName } from "../model/evidence.ts";
 import type { JsonObject, Secret } from "../model/objects.ts";
+import { timeOf } from "../workloads/containers.ts";
 import type { ChartFiles } from "./chart-archive.ts";
 
 const MAX_RELEASE_BYTES = 32 * 1024 * 1024;
@@ -12,6 +13,7 @@ export interface Revision {
   version: number;
   /** Such as `deployed`, `failed` or `pending-install`. */
   status: string;
+  storedAt: number;
   /** What the revision holds, as YAML. Undefined if its record is damaged. */
   manifest(): Promise<string | undefined>;
   /** What its chart has in `crds/`. Helm does not store subcharts. */
@@ -22,12 +24,15 @@ export interface Revision {
 
 /** The values may hold secrets. */
 export interface ReleaseContent {
+  revision: number;
   manifest: string;
   chart: { name?: string; version?: string; appVersion?: string };
   defaults: JsonObject;
   /** The user's own values. */
   config: JsonObject;
   isServerSide: boolean;
+  /** Of a failed revision, Helm's error. */
+  description: string;
 }
 
 interface StoredRelease {
@@ -39,6 +44,7 @@ interface StoredRelease {
   };
   config?: JsonObject | null;
   apply_method?: string;
+  info?: { description?: unknown } | null;
 }
 
 async function contentOf(record: Secret): Promise<ReleaseContent | undefined> {
@@ -47,11 +53,13 @@ async function contentOf(record: Secret): Promise<ReleaseContent | undefined> {
   const text = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
   const { name, version, appVersion } = stored.chart?.metadata ?? {};
   return {
+    revision: Number(record.metadata.labels?.version),
     manifest: text(stored.manifest) ?? "",
     chart: { name: text(name), version: text(version), appVersion: text(appVersion) },
     defaults: stored.chart?.values ?? {},
     config: stored.config ?? {},
     isServerSide: stored.apply_method === "ssa",
+    description: text(stored.info?.description) ?? "",
   };
 }
 
@@ -92,6 +100,7 @@ export async function* listRevisions(kube: KubeReader, selector: string, namespa
         release,
         version: Number(version),
         status,
+        storedAt: timeOf(record.metadata.creationTimestamp),
         manifest: () => manifestOf(record),
         crdFiles: () => crdFilesOf(record),
         content: () => contentOf(record),
@@ -111,6 +120,16 @@ export async function historyOf(kube: KubeReader, release: ReleaseName): Promise
   const revisions: Revision[] = [];
   for await (const revision of listRevisions(kube, `name=${release.name}`, release.namespace)) revisions.push(revision);
   return revisions.toSorted((a, b) => a.version - b.version);
+}
+
+/** The newest revision that Helm has finished with, if that failed. A retry under way changes nothing yet. */
+export function failedRevision(history: Revision[]): Revision | undefined {
+  const last = history.findLast(({ status }) => !status.startsWith("pending-"));
+  return last?.status === "failed" ? last : undefined;
+}
+
+export function wasDeployed(status: string): boolean {
+  return status === "deployed" || status === "superseded";
 }
 
 /** Fetches that one revision, and not the history. */

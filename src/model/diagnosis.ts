@@ -21,4 +21,6 @@ export interface Diagnosis {
   namedFile?: string;
   /** The CRD that Helm may not import. */
   conflictingCrd?: string;
+  /** The chart's schema does not know some key of the values. */
+  rejectsKeys?: boolean;
 }

@@ -55,7 +55,7 @@ export interface WaitStep {
   kind: "wait";
   target: ObjectRef;
   path: FieldPath;
-  oneOf: string[];
+  oneOf: (string | number)[];
 }
 
 /** Deletes the workload's failing, unready pods from before a time, so that it makes them anew. It has no undo. */
@@ -111,6 +111,8 @@ export interface Plan {
   oneFirst?: string;
   /** It restores an earlier template, so the fix at the source is to take a change back, and no patch. */
   goesBack?: boolean;
+  /** Another repair that it cannot succeed without, and the cluster-wide rights of that one. */
+  followedBy?: { remedy: RemedyName; needs: { verb: string; group: string; resource: string }[] };
 }
 
 export interface Refusal {

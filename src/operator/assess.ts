@@ -29,6 +29,8 @@ interface Findings {
   isBenign: boolean;
   /** Where the plan's change belongs, if another tool manages the workload. */
   source?: Source;
+  /** In a dry run: the rights that carrying the plan out would lack, in words. */
+  missingRights?: string;
 }
 
 export type Assessment = Findings & ({ plan: Plan; hold?: undefined } | { plan?: undefined; hold: Hold });

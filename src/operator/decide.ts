@@ -83,7 +83,7 @@ export function proposalOf(
       source: answer.assessment.source,
       firstSeen: previous && isOpen(previous) ? previous.firstSeen : timestampOf(now),
     };
-    const podLabels = failure.instances[0]?.pod.metadata.labels;
+    const podLabels = failure.instances[0]?.pod.metadata.labels ?? failure.podLabels;
     const shares = proposal?.shares ?? answer.assessment.ties.shares;
     proposal = {
       policy: failure.policy,

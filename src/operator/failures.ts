@@ -2,7 +2,7 @@
 import { durationMs } from "../api/duration.ts";
 import { cannotPull, failingUntil, suspectContainers } from "../evidence/failures.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
-import type { KubeObject, Pod } from "../model/objects.ts";
+import type { KubeObject, Labels, Pod } from "../model/objects.ts";
 import type { FieldChange } from "../model/plan.ts";
 import { holds } from "../repair/fields.ts";
 import { stepsOn } from "../repair/plans.ts";
@@ -19,7 +19,10 @@ import { byPrecedence, optsOut, type Policy, policiesFor } from "./policies.ts";
 export interface Failure {
   container: string;
   policy: Policy;
+  /** Empty for a HelmChart whose release has failed although no pod does. */
   instances: PodContainer[];
+  /** Those by which the policy was chosen, where there is no instance. */
+  podLabels?: Labels;
 }
 
 export interface Scene {

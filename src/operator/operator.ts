@@ -9,6 +9,7 @@ import { WorkQueue } from "../kube/queue.ts";
 import { refOf } from "../kube/refs.ts";
 import type { Node, ObjectRef } from "../model/objects.ts";
 import { readProxySettings } from "../net/proxy.ts";
+import { missingRight } from "../repair/begin.ts";
 import { RecordStore } from "../repair/record-store.ts";
 import { Board } from "../report/board.ts";
 import { EventRecorder } from "../report/events.ts";
@@ -18,11 +19,11 @@ import { Reporter } from "../report/reporter.ts";
 import { policyStatus } from "../report/status.ts";
 import { isWorkloadKind } from "../workloads/adapters.ts";
 import { isProvisional, traceLineage } from "../workloads/owners.ts";
-import { type AssessTools, assess } from "./assess.ts";
+import { type Assessment, type AssessTools, assess, type Question } from "./assess.ts";
 import { Assessments } from "./assessments.ts";
 import { FailingPods } from "./failing-pods.ts";
 import { Onsets } from "./onsets.ts";
-import type { Policy } from "./policies.ts";
+import { modeOf, type Policy } from "./policies.ts";
 import { PolicyController } from "./policy-controller.ts";
 import { Reconciler } from "./reconciler.ts";
 import { Repairs } from "./repairs.ts";
@@ -69,7 +70,7 @@ export class Operator {
   private readonly targetQueue: WorkQueue;
 
   constructor(private readonly options: OperatorOptions) {
-    const { kube, registry, metrics, log, dryRun, signal } = options;
+    const { kube, metrics, log, dryRun, signal } = options;
     const { now, followers, onsets } = this;
     const nodes = (): Promise<Node[]> => this.reads.nodes();
     const targetChanged = (key: string): void => this.targetQueue.add(key);
@@ -109,7 +110,7 @@ export class Operator {
       now,
     );
     this.assessments = new Assessments({
-      assess: (question) => assess({ kube, registry, nodes }, question),
+      assess: (question) => this.assess(question),
       onAnswer: targetChanged,
       log,
       now,
@@ -219,6 +220,16 @@ export class Operator {
       isWorkloadKind(target) && Boolean(target.namespace) && /^[a-z0-9][a-z0-9.-]*$/.test(target.name);
     if (isKnownKind) this.targetQueue.add(keyOfTarget(target));
     return isKnownKind;
+  }
+
+  /** A plan that is carried out meets its rights when it begins. A dry run has to ask, or it would promise too much. */
+  private async assess(question: Question): Promise<Assessment> {
+    const { kube, registry, dryRun } = this.options;
+    const assessment = await assess({ kube, registry, nodes: () => this.reads.nodes() }, question);
+    const { plan } = assessment;
+    if (!plan || modeOf({ spec: question.policy }, plan.remedy, dryRun) !== "DryRun") return assessment;
+    const refusal = await missingRight({ kube, records: this.records }, question.workload, plan);
+    return { ...assessment, missingRights: refusal?.advice };
   }
 
   private async trace(uid: string): Promise<{ againAfterMs?: number }> {

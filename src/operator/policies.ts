@@ -60,7 +60,7 @@ export function policiesFor(policies: Iterable<Policy>, pod: Labelled, namespace
   return [...policies].filter((policy) => selects(policy, pod, namespace)).toSorted(byPrecedence);
 }
 
-export function modeOf({ spec }: Policy, remedy: RemedyName, operatorDryRun: boolean): Mode {
+export function modeOf({ spec }: Pick<Policy, "spec">, remedy: RemedyName, operatorDryRun: boolean): Mode {
   const asked = [spec.mode, spec.remedies[remedy].mode, operatorDryRun ? "DryRun" : undefined];
   return MODES.find((mode) => asked.includes(mode)) ?? "DryRun";
 }

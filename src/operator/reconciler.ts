@@ -10,6 +10,7 @@ import { hasEnded } from "../workloads/containers.ts";
 import type { Workload } from "../workloads/workload.ts";
 import type { Assessments } from "./assessments.ts";
 import { type Decision, decide } from "./decide.ts";
+import { releaseFailureOf } from "./failed-release.ts";
 import type { FailingPods } from "./failing-pods.ts";
 import { type Failure, failuresOf, needsAssessing, recoversAt, type Scene, samplesOf } from "./failures.ts";
 import { NO_RIGHT_TO_RECORD } from "./holds.ts";
@@ -88,7 +89,7 @@ export class Reconciler {
     // The attempt may have changed the workload that was read above.
     if (stored !== before) return { againAfterMs: 0 };
 
-    const survey = this.survey(key, workload, namespace, stored);
+    const survey = await this.survey(key, workload, namespace, stored);
     if ((await this.followRepair(survey, stored)) || (await this.beginRepair(key, survey, stored)))
       return { againAfterMs: 0 };
     const inUse = await this.report(key, survey);
@@ -96,9 +97,9 @@ export class Reconciler {
     return { againAfterMs: this.nextLook(survey) };
   }
 
-  private survey(key: string, workload: Workload, namespace: KubeObject, stored: Stored): Survey {
+  private async survey(key: string, workload: Workload, namespace: KubeObject, stored: Stored): Promise<Survey> {
     const record = this.parts.repairs.asSeen(stored.record, { workload, namespace });
-    const { policies, failingPods, assessments, board, dryRun } = this.parts;
+    const { kube, policies, failingPods, assessments, board, dryRun } = this.parts;
     const scene: Scene = {
       workload,
       namespace,
@@ -107,7 +108,9 @@ export class Reconciler {
       policies: [...policies.values()],
       now: this.parts.now(),
     };
-    const { failures, overrides } = failuresOf(scene);
+    const { failures: ofPods, overrides } = failuresOf(scene);
+    const release = await releaseFailureOf(kube, scene, ofPods);
+    const failures = release ? [release.failure] : ofPods;
     const active = activeAttempt(record);
     const unattended = failures.filter((failure) => needsAssessing(failure, active));
     assessments.keepOnly(
@@ -115,15 +118,17 @@ export class Reconciler {
       unattended.map(({ container }) => container),
     );
     const decisions = unattended.map((failure) => {
-      const answer = assessments.ask(key, failure.container, {
-        workload,
-        namespaceLabels: namespace.metadata.labels ?? {},
-        policy: failure.policy.spec,
-        samples: samplesOf(failure, workload),
-        bannedPlans: bannedPlans(record),
-        takenBack: plansTakenBack(record, workload.ref),
-        afterEveryRun: active?.plan.stepwise,
-      });
+      const answer =
+        release?.answer ??
+        assessments.ask(key, failure.container, {
+          workload,
+          namespaceLabels: namespace.metadata.labels ?? {},
+          policy: failure.policy.spec,
+          samples: samplesOf(failure, workload),
+          bannedPlans: bannedPlans(record),
+          takenBack: plansTakenBack(record, workload.ref),
+          afterEveryRun: active?.plan.stepwise,
+        });
       return decide(scene, {
         failure,
         answer,

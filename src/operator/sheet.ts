@@ -36,10 +36,13 @@ function ofDecision(
   record: RepairRecord,
 ): Draft | undefined {
   if (decision.kind === "hold" || decision.kind === "wouldFix") {
-    const { diagnosis, plan, source, gaps } = decision.answer.assessment;
+    const { diagnosis, plan, source, gaps, missingRights } = decision.answer.assessment;
     const hold = decision.kind === "hold" ? decision.hold : undefined;
     const proposal = hold?.reason === "Rejected" ? record.proposals?.at(-1) : openProposal(record);
-    return { ...openFinding(subject, { diagnosis, plan, source, hold, last, proposal }), unchecked: uncheckedOf(gaps) };
+    return {
+      ...openFinding(subject, { diagnosis, plan, source, hold, last, proposal, missingRights }),
+      unchecked: uncheckedOf(gaps),
+    };
   }
   // Until there is something new to say, what was said stands.
   const { previous } = decision;

@@ -6,6 +6,7 @@ import { ListWatch } from "../kube/watch.ts";
 import type { Pod } from "../model/objects.ts";
 import type { Ledger } from "../repair/ledger.ts";
 import { REMEDIATIONS } from "../report/remediations.ts";
+import { chartRetriedBy } from "./failed-release.ts";
 import type { FailingPods } from "./failing-pods.ts";
 import { skimPod } from "./skim.ts";
 import { type Followers, keyOfTarget } from "./targets.ts";
@@ -28,6 +29,8 @@ export function watchPods(
     onObject: (pod) => {
       failingPods.update(pod);
       followers.of(pod.metadata).forEach(wake);
+      const chart = chartRetriedBy(pod);
+      if (chart) wake(keyOfTarget(chart));
     },
     onDelete: (pod) => {
       failingPods.remove(pod.metadata.uid ?? "");

@@ -8,6 +8,7 @@ import { apply, undo } from "./apply.ts";
 import { escalated, holdsAnyValue, isBetweenValues } from "./escalation.ts";
 import { writersOf } from "./field-owners.ts";
 import { observeHelm } from "./helm-observation.ts";
+import { quoteHelmError } from "./helm-quote.ts";
 import { observe } from "./observation.ts";
 import { finished, reverting, saying, WAITING_FOR_RUN } from "./phases.ts";
 import { changesPutBack, isUndone, stands } from "./plans.ts";
@@ -45,7 +46,12 @@ async function judge(
 ): Promise<Verdict> {
   const { success } = attempt.plan;
   if (success.kind === "podsRun") return verify(attempt, await observe(kube, workload, attempt.plan, nodes), now());
-  return verifyHelm(attempt, await observeHelm({ kube, records }, workload, success), now());
+  const verdict = verifyHelm(attempt, await observeHelm({ kube, records }, workload, success), now());
+  if (verdict.kind !== "failed" || !verdict.helmRun) return verdict;
+  // A revert replaces the Job, and its log goes with it.
+  const runner = await readWorkload(kube, verdict.helmRun);
+  const error = runner && (await quoteHelmError(kube, runner));
+  return error ? { ...verdict, message: `${verdict.message} (${error})` } : verdict;
 }
 
 export function failed(attempt: Attempt, message: string, culprits: string[], now: number): Attempt {

@@ -59,22 +59,23 @@ function needsOf(step: Step): AccessRequest[] {
   return [{ verb: "create", ...on }, ...(undoableChanges(step).length > 0 ? [{ verb: "patch", ...on, name }] : [])];
 }
 
-function chartValuesFor({ remedy }: Plan, missing: AccessRequest[]): string {
+function chartValuesFor({ remedy, followedBy }: Plan, missing: AccessRequest[]): string {
   const places = missing.filter(({ resource }) => resource !== "secrets").map(({ namespace }) => namespace);
-  const listed = `See that the chart value rbac.remedies lists ${remedy}`;
+  const listed = `See that the chart value rbac.remedies lists ${remedy}${followedBy ? ` and ${followedBy.remedy}` : ""}`;
   if (places.length === 0) return listed;
   const orLists = places.includes(undefined) ? "" : ` or lists ${[...new Set(places)].join(" and ")}`;
   return `${listed}, and that rbac.namespaces is empty${orLists}`;
 }
 
 /** Asked up front, so that podmend never makes a change that it could not finish or take back. */
-async function missingRight(
-  { kube, records }: AdvanceTools,
+export async function missingRight(
+  { kube, records }: Pick<AdvanceTools, "kube" | "records">,
   workload: Workload,
   plan: Plan,
 ): Promise<Refusal | undefined> {
   const needs: AccessRequest[] = [
     ...plan.steps.flatMap(needsOf),
+    ...(plan.followedBy?.needs ?? []),
     { verb: "create", group: GROUP, resource: "remediations", namespace: workload.ref.namespace },
     ...["create", "update"].map((verb) => ({ verb, group: "", resource: "secrets", namespace: records.namespace })),
   ];

@@ -1,7 +1,7 @@
 import { partOf } from "../evidence/parts.ts";
-import { releaseOf } from "../helm/helm-charts.ts";
+import { failurePolicyOf, releaseOf } from "../helm/helm-charts.ts";
 import { objectsIn } from "../helm/manifests.ts";
-import { historyOf, type Revision } from "../helm/releases.ts";
+import { failedRevision, historyOf, type Revision } from "../helm/releases.ts";
 import type { KubeReader } from "../kube/access.ts";
 import { refKey } from "../kube/refs.ts";
 import type { ObjectRef, Pod } from "../model/objects.ts";
@@ -21,6 +21,10 @@ export interface HelmRun {
   isScheduled?: boolean;
   /** Of the newest revision. Undefined where that cannot be read, and `none` without one. */
   releaseStatus?: string;
+  /** When each failed revision was stored. Empty unless the last one that Helm finished has failed. */
+  failedAt?: number[];
+  /** Of a HelmChart's Job. */
+  failurePolicy?: string;
   /** The last attempt on a HelmChart other than the target. */
   otherRepair?: Pick<Attempt, "name" | "phase" | "finishedAt">;
 }
@@ -55,13 +59,17 @@ export async function observeHelm(
     const runner = isTarget ? target : await readWorkload(kube, ref);
     const chart = runner && isHelmChart(runner.object) ? runner.object : undefined;
     const history = await partOf(async () => chart && historyOf(kube, releaseOf(chart)));
-    const newest = history.state === "present" ? history.value.at(-1) : undefined;
+    const revisions = history.state === "present" ? history.value : [];
+    const newest = revisions.at(-1);
+    const failed = failedRevision(revisions) ? revisions.filter(({ status }) => status === "failed") : [];
     seen.runs.push({
       ref,
       pods: (await runner?.listPods(kube)) ?? [],
       isComplete: runner?.isComplete === true && runner.rollout.observed,
       isScheduled: runner?.rollout.style === "nextRun",
       releaseStatus: history.state === "present" ? (newest?.status ?? "none") : undefined,
+      failedAt: failed.map(({ storedAt }) => storedAt),
+      failurePolicy: runner && failurePolicyOf(runner.podSpec),
       otherRepair: isTarget ? undefined : (await records.read(ref)).record.attempts.at(-1),
     });
     if (workloadsRun && newest?.status === "deployed") seen.workloads.push(...(await workloadsOf(kube, newest)));

@@ -19,7 +19,7 @@ interface Page {
 
 function spendingOf(attempt: Attempt): Spending {
   const { policy, phase, startedAt, shares, message, plan } = attempt;
-  const awaits = phase === "Verifying" && plan.success.kind === "helmInstalls" ? plan.success.charts : [];
+  const awaits = phase !== "Reverting" && plan.success.kind === "helmInstalls" ? plan.success.charts : [];
   const holdsSlot = isActive(attempt) && message !== WAITING_FOR_RUN;
   return { policy, phase, startedAt, shares, awaits, holdsSlot, oneFirst: plan.oneFirst };
 }

@@ -135,7 +135,7 @@ export async function applyStep(tools: ApplyTools, step: Step, note: string): Pr
       return (await tools.isStillWanted()) ? "done" : "overtaken";
     case "wait": {
       const value = readField(await tools.kube.get(step.target), step.path);
-      return typeof value === "string" && step.oneOf.includes(value) ? "done" : "waiting";
+      return step.oneOf.some((wanted) => value === wanted) ? "done" : "waiting";
     }
   }
 }

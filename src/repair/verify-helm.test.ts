@@ -42,8 +42,12 @@ const crdRepair = (phase: "Verifying" | "Succeeded", finishedAt?: number) => ({
 
 const HELD = { kind: "held" };
 const PENDING = { kind: "pending" };
-const BANNED = { kind: "failed", message: expect.any(String), culprits: ["helm"] };
-const OUTSIDE = { ...BANNED, culprits: [] };
+const BANNED = expect.objectContaining({ kind: "failed", culprits: ["helm"] });
+const OUTSIDE = expect.objectContaining({ kind: "failed", culprits: [] });
+const justCompleted = () =>
+  pod({ helm: ended(run(0, 1, { finishedAt: stampAgo(1) })) }, { age: 3, status: { phase: "Succeeded" } });
+const retrying = (...failedAt: number[]) =>
+  done("main", { releaseStatus: "failed", failurePolicy: "retry", failedAt, pods: [justCompleted()] });
 const LATE = HOUR / 2;
 
 it.each<[string, HelmRun[], object, number?, HelmObservation["workloads"]?]>([
@@ -56,6 +60,23 @@ it.each<[string, HelmRun[], object, number?, HelmObservation["workloads"]?]>([
   ],
   ["waits for the workload", [done("main"), done("crd")], PENDING, 120, proxy(running(59))],
   ["does not take a completed Job for a deployed release", [done("main", { releaseStatus: "failed" })], PENDING],
+  ["nor one whose release cannot be read", [done("main", { releaseStatus: undefined })], PENDING],
+  ["fails at once under abort", [failing("main", { releaseStatus: "failed", failurePolicy: "abort" })], BANNED],
+  ["gives a retry its chance", [retrying(ago(HOUR), ago(HOUR), ago(2))], PENDING],
+  ["but not for revision after revision", [retrying(ago(10), ago(6), ago(2))], BANNED],
+  ["takes no completed run over a failed release for progress", [retrying(ago(2))], BANNED, LATE],
+  [
+    "ends however many new pods come",
+    [failing("main", { pods: [pod({ helm: running(1) }, { age: 2 })] })],
+    BANNED,
+    HOUR,
+  ],
+  [
+    "does not start the wait again with each scheduled run",
+    [failing("main", { isScheduled: true, pods: [LATE - 60, 30].map((age) => pod({ helm: crashing(3) }, { age })) })],
+    BANNED,
+    LATE,
+  ],
   ["lets Helm crash until the timeout", [failing("main"), done("crd")], PENDING],
   ["then blames the plan", [failing("main"), done("crd")], BANNED, LATE],
   ["blames it for a workload that crashes", [done("main"), done("crd")], BANNED, LATE, proxy(crashing(5))],

@@ -1,6 +1,6 @@
 // Pure functions of the record and the cluster, so that verification resumes after a restart.
 import { cannotPull, failingContainers } from "../evidence/failures.ts";
-import type { Pod } from "../model/objects.ts";
+import type { ObjectRef, Pod } from "../model/objects.ts";
 import { formatPlatform, samePlatform } from "../registry/platform.ts";
 import {
   containersOf,
@@ -21,7 +21,7 @@ export type Verdict =
   | { kind: "waitingForRepair"; name: string }
   | { kind: "held" }
   /** `culprits` are the repaired containers whose plans are to blame. An outside cause has none. */
-  | { kind: "failed"; message: string; culprits: string[] }
+  | { kind: "failed"; message: string; culprits: string[]; helmRun?: ObjectRef }
   /** The next step: these are unready pods of a replaced template, which their controller will not replace. */
   | { kind: "deletePods"; pods: Pod[] }
   /** The next step: this container's change was not enough, and has a further value. */

@@ -82,6 +82,7 @@ export interface Judgement {
   last?: Attempt;
   /** The plan that is up for approval, or was rejected. */
   proposal?: Attempt;
+  missingRights?: string;
 }
 
 /** Says who undid a repair that had held. */
@@ -94,7 +95,8 @@ function relapseOf({ object }: Workload, last: Attempt | undefined): string | un
     .join(" ");
 }
 
-export function openFinding(subject: Subject, { diagnosis, plan, source, hold, last, proposal }: Judgement): Draft {
+export function openFinding(subject: Subject, judgement: Judgement): Draft {
+  const { diagnosis, plan, source, hold, last, proposal, missingRights } = judgement;
   const { cause, confidence, summary } = diagnosis;
   const common = {
     ...whereabouts(subject),
@@ -108,14 +110,20 @@ export function openFinding(subject: Subject, { diagnosis, plan, source, hold, l
   const saying = (...sentences: (string | undefined)[]): string => [relapse, ...sentences].filter(Boolean).join(" ");
   if (!hold) {
     const advice = saying(
-      "Set the policy's mode to Auto, or make the change yourself.",
+      missingRights
+        ? `Setting the policy's mode to Auto is not enough: ${missingRights}`
+        : "Set the policy's mode to Auto, or make the change yourself.",
       caveatOf(subject.workload, plan, source),
     );
     return { ...common, ...repair, state: "WouldFix", advice };
   }
   const { state, reason } = hold;
+  // An undo restores the HelmChart, and not its release.
+  const leftReleaseFailed = cause === "HelmReleaseStuck" && last?.plan.success.kind === "helmInstalls";
   const wasReverted =
-    last?.phase === "Reverted" && state === "NeedsHuman" && last.repaired.some((part) => part.cause === cause);
+    last?.phase === "Reverted" &&
+    state === "NeedsHuman" &&
+    (leftReleaseFailed || last.repaired.some((part) => part.cause === cause));
   const advice = saying(hold.advice, last && (wasReverted || reason === "Banned") ? setbackOf(last) : undefined);
   return {
     ...common,

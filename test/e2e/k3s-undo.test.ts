@@ -55,7 +55,7 @@ async function moveTraefik(context: TestContext, values: object, verify?: object
     const after = await s.chart("traefik");
     expect(after?.metadata.uid).toBe(before?.metadata.uid);
     expect(after?.spec).toEqual(before?.spec);
-    expect((await s.config("traefik"))?.spec).toEqual({ failurePolicy: "retry" });
+    expect((await s.config("traefik"))?.spec).toEqual({ failurePolicy: "abort" });
     expect((await s.chart("traefik-crd"))?.spec.chart).toBe(traefik.packagedCrdsUrl);
     await s.installed("traefik-crd");
     // An uninstall would come with the restored chart's first run.
@@ -120,7 +120,7 @@ describe.concurrent("once that API has appeared", () => {
     s.expectNoHarm();
 
     const job = await s.get<V1Job>("Job", "helm-install-widgets");
-    expect(job.spec?.template.spec?.containers[0]?.env).toContainEqual({ name: "FAILURE_POLICY", value: "retry" });
+    expect(job.spec?.template.spec?.containers[0]?.env).toContainEqual({ name: "FAILURE_POLICY", value: "abort" });
     const writes = (await cluster.auditLog()).filter(
       ({ user, verb, objectRef }) =>
         user.username === operator.user &&

@@ -48,7 +48,7 @@ async function breakTraefik(context: TestContext, ordeal: Ordeal | undefined, sp
     const after = await s.chart("traefik");
     expect(after?.spec).toEqual(before?.spec);
     expect(specOwners(after)).toEqual(specOwners(before));
-    expect((await s.config("traefik"))?.spec).toEqual({ failurePolicy: "retry" });
+    expect((await s.config("traefik"))?.spec).toEqual({ failurePolicy: "abort" });
     // An uninstall would come with the restored chart's first run.
     await eventually("the user's chart has run again", async () => {
       const [pod] = await cluster.list("v1", "Pod", s.name, `${CHART_LABEL}=traefik`);

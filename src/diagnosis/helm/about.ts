@@ -21,7 +21,7 @@ export const about = {
   },
   HelmReleaseStuck: {
     signs:
-      "Another operation is in progress, no revision is deployed, or the release has failed and waits for a person.",
-    advice: "Read `helm history`, then roll back.",
+      "Another operation is in progress, no revision is deployed, or the release has failed and waits for a person or is retried without end.",
+    advice: "Read `helm history`, and remove the cause. Then roll back, if a revision was ever deployed.",
   },
 } satisfies Partial<Record<Cause, { signs: string; advice: string }>>;

@@ -19,9 +19,11 @@ function logOfFailedRun(evidence: Evidence): string[] {
 
 /** The last error with the lines that continue it. Empty when there is none. */
 export function helmError(evidence: Evidence): string {
-  const lines = logOfFailedRun(evidence);
   // Where the API knows the release a remedy may follow, so there only Helm's exact form counts.
-  const mayBeQuoted = evidence.helm.state !== "present";
+  return helmErrorIn(logOfFailedRun(evidence), evidence.helm.state !== "present");
+}
+
+export function helmErrorIn(lines: string[], mayBeQuoted = false): string {
   const start = lines.findLastIndex(
     (line) => (line.startsWith("Error: ") && !HARMLESS.test(line)) || (mayBeQuoted && QUOTED.test(line)),
   );

@@ -207,3 +207,23 @@ describe("a stuck release", () => {
     expect(diagnose(failed(output, facts(other)))).toMatchObject({ cause: "HelmReleaseStuck", confidence: "Likely" });
   });
 });
+
+describe.each([
+  ["Release status is 'failed' and failure policy is 'abort'; waiting for operator intervention", "failed"],
+  [PENDING, "pending-upgrade"],
+])("helm rollback after %j", (output, last) => {
+  const adviceFor = (helm: Evidence["helm"]) => diagnose(failed(output, helm)).advice;
+
+  it("is advised only where a revision was deployed", () => {
+    expect(adviceFor(facts(["deployed", last]))).toContain("helm rollback web -n shop");
+    for (const helm of [facts([last]), facts(["failed", last]), { state: "absent" } as const])
+      expect(adviceFor(helm)).not.toContain("helm rollback");
+  });
+});
+
+it("tells a key that the schema does not know from a value of the wrong type", () => {
+  const rejectsKeys = (item: string) => diagnose(failed(schema(item))).rejectsKeys;
+  expect(rejectsKeys("- at '/ports/web': additional properties 'redirectTo' not allowed")).toBe(true);
+  expect(rejectsKeys("- ports.web: Additional property redirectTo is not allowed")).toBe(true);
+  expect(rejectsKeys("- at '/replicas': got string, want integer")).toBeUndefined();
+});

@@ -8,6 +8,7 @@ const SCHEMA = /values don't meet the specifications of the schema/;
 const SCHEMA_ITEM = /^\s*- (?:at '([\w./~-]{0,200})'|\(root\)|([\w./-]{1,200})): (.*)$/gm;
 const SCHEMA_CHILD =
   /^(?:Additional property ([\w./-]{1,100}) is not allowed|([\w./-]{1,100}) is required|(?:additional|missing) propert(?:y|ies) '([\w./-]{1,100})')/;
+const UNKNOWN_KEY = /additional propert(?:y|ies) .{1,400} not allowed/i;
 const VALUES_KEY = /\.Values\.([\w.]{0,200}\w)/g;
 const UNPARSED =
   /failed parsing --set|cannot load values\.yaml|error unmarshaling JSON|failed to parse \S+: .{0,80}(?:YAML|unmarshal|yaml document)/i;
@@ -44,7 +45,8 @@ function rejectionIn(error: string, isHelm: boolean): string | undefined {
 }
 
 export const rejectedValues: Rule = (evidence) => {
-  const rejection = rejectionIn(helmError(evidence), ranHelm(evidence));
+  const error = helmError(evidence);
+  const rejection = rejectionIn(error, ranHelm(evidence));
   if (!rejection) return undefined;
   const { subject, facts, gap } = helmRun(evidence);
   const place = facts?.helmChart
@@ -56,6 +58,7 @@ export const rejectedValues: Rule = (evidence) => {
     lasting: false,
     summary: `the values of ${subject} ${rejection}`,
     advice: `Correct ${place}; helm show values lists what this version of the chart takes. ${readLogAdvice(evidence)}`,
+    ...(SCHEMA.test(error) && UNKNOWN_KEY.test(error) && { rejectsKeys: true }),
     ...gap,
   };
 };

@@ -14,7 +14,7 @@ export interface HelmRun {
   releaseArguments: string;
 }
 
-export function helmRun({ helm }: Evidence, crd?: string): HelmRun {
+export function helmRun({ helm }: Pick<Evidence, "helm">, crd?: string): HelmRun {
   if (helm.state !== "present") {
     const gap: HelmRun["gap"] = helm.state === "notFetched" ? { wants: [{ kind: "helm", ...(crd && { crd }) }] } : {};
     return { subject: "the release", gap, releaseArguments: "RELEASE -n NAMESPACE" };

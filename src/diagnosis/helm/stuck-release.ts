@@ -1,3 +1,5 @@
+import { wasDeployed } from "../../helm/releases.ts";
+import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { Evidence } from "../../model/evidence.ts";
 import type { Rule } from "../rule.ts";
 import { helmError, scriptOutput } from "./helm-error.ts";
@@ -14,28 +16,43 @@ interface Jam {
 
 const UNINSTALL_WARNING = "An uninstall deletes all that the release holds, CRDs and their objects included.";
 
+/** A rollback needs a revision that worked. Without one, Helm refuses it or goes back to another failure. */
+function rollBackOr(otherwise: string, { history, releaseArguments }: HelmRun): string {
+  if (!history)
+    return `roll back if helm history ${releaseArguments} shows a revision that was deployed, and if not, ${otherwise}`;
+  if (!history.some(wasDeployed))
+    return `since helm history ${releaseArguments} has no deployed revision, ${otherwise}`;
+  return `run helm rollback ${releaseArguments} REVISION, with the last good revision in helm history ${releaseArguments}.`;
+}
+
+const UNINSTALL = `uninstall it. ${UNINSTALL_WARNING}`;
+
+const WAITS_FOR_PERSON: Jam = {
+  said: (evidence) => /^Release status is '?failed'? and failure policy is '?abort/m.test(scriptOutput(evidence)),
+  shownBy: (history) => history.at(-1) === "failed",
+  statement: "has failed, and its failure policy is to wait for a person",
+  advice: (run) =>
+    `See why with helm history ${run.releaseArguments}, and remove the cause. Then, ${rollBackOr(
+      `set spec.failurePolicy to retry, where k3s has it, in the HelmChartConfig of ${run.subject}, and back to abort once it is deployed. The only other way is to ${UNINSTALL}`,
+      run,
+    )}`,
+};
+
 const JAMS: Jam[] = [
-  {
-    said: (evidence) => /^Release status is '?failed'? and failure policy is '?abort/m.test(scriptOutput(evidence)),
-    shownBy: (history) => history.at(-1) === "failed",
-    statement: "has failed, and its failure policy is to wait for a person",
-    advice: ({ subject, releaseArguments }) =>
-      `See why with helm history ${releaseArguments}, and remove the cause. Then run helm rollback ${releaseArguments}, or set spec.failurePolicy to retry, where k3s has it, on ${subject} and its HelmChartConfig. The policy reinstall uninstalls first. ${UNINSTALL_WARNING}`,
-  },
+  WAITS_FOR_PERSON,
   {
     said: (evidence) => helmError(evidence).includes("another operation (install/upgrade/rollback) is in progress"),
     shownBy: (history) => history.at(-1)?.startsWith("pending-") ?? false,
     mayPass: true,
     statement: "is held by an operation that has not finished",
-    advice: ({ releaseArguments }) =>
-      `Make sure that no Helm is still at work on it. Then run helm rollback ${releaseArguments}, or, if helm history ${releaseArguments} shows that it was never deployed, uninstall it. ${UNINSTALL_WARNING}`,
+    advice: (run) => `Make sure that no Helm is still at work on it. Then, ${rollBackOr(UNINSTALL, run)}`,
   },
   {
     said: (evidence) => /"[\w.-]{1,63}" has no deployed releases/.test(helmError(evidence)),
     shownBy: (history) => history.length > 0 && !history.includes("deployed"),
     statement: "has no deployed revision to upgrade",
-    advice: ({ releaseArguments }) =>
-      `Look at helm history ${releaseArguments}. If it is empty, use helm upgrade --install. Otherwise roll back to a revision that worked, or uninstall it. ${UNINSTALL_WARNING}`,
+    advice: (run) =>
+      `Look at helm history ${run.releaseArguments}. If it is empty, use helm upgrade --install. Otherwise, ${rollBackOr(UNINSTALL, run)}`,
   },
   {
     said: (evidence) => /cannot re-?use a name that is still in use/.test(helmError(evidence)),
@@ -60,3 +77,18 @@ export const stuckRelease: Rule = (evidence) => {
     ...run.gap,
   };
 };
+
+/** For a HelmChart whose release is known to have failed, under a failure policy that keeps it. `error` may be shown. */
+export function failedRelease(run: HelmRun, failurePolicy: string, error: string | undefined): Diagnosis {
+  const retries = failurePolicy === "retry";
+  const statement = retries ? "has failed, and its failure policy is to retry" : WAITS_FOR_PERSON.statement;
+  return {
+    cause: "HelmReleaseStuck",
+    confidence: "Confirmed",
+    lasting: true,
+    summary: `${run.subject} ${statement}${error ? `: ${error}` : ""}`,
+    advice: retries
+      ? `Its Job completes all the same, and k3s makes a new one every few seconds. See why it fails with helm history ${run.releaseArguments}; once the cause is gone, the next run passes. To stop the retries, set spec.failurePolicy to abort in its HelmChartConfig. Do not remove that field, since its default uninstalls the release.`
+      : WAITS_FOR_PERSON.advice(run),
+  };
+}

@@ -1,4 +1,4 @@
-import type { PolicySpec } from "../../api/policy.ts";
+import type { LeftoverCrds } from "./custom-resources.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
 import type { Tarballs } from "./tarballs.ts";
 import type { KeyReport } from "./values/move.ts";
@@ -7,34 +7,42 @@ import { shortList } from "./words.ts";
 export interface MoveSummary {
   packaged: PackagedChart;
   tarballs: Tarballs;
-  failurePolicy: string;
+  /** Undefined where the controller has none. */
+  failurePolicy?: string;
   addsCrdChart: boolean;
-  leftoverCrds: number;
+  crdsComeFirst: boolean;
+  leftovers: LeftoverCrds;
   report: KeyReport;
 }
 
-function crdSentence(count: number, { enabled, strategy }: PolicySpec["remedies"]["orphanedCRDs"]): string[] {
+function crdSentence({ leftovers: { count, strategy }, crdsComeFirst }: MoveSummary): string[] {
   if (count === 0) return [];
   const crds = count === 1 ? "1 leftover CRD" : `${count} leftover CRDs`;
-  if (!enabled) return [`${crds} will then have to be given to the release by hand, since orphanedCRDs is disabled`];
-  return [`${crds} will then be ${strategy === "Adopt" ? "adopted" : "deleted if empty"}`];
+  if (!strategy) return [`${crds} will then have to be given to the release by hand, since orphanedCRDs does not act`];
+  return [
+    `${crds} will ${crdsComeFirst ? "first" : "then"} be ${strategy === "Adopt" ? "adopted" : "deleted if empty"}`,
+  ];
 }
 
 /** Names keys and never a value. The whole lists head the HelmChartConfig's valuesContent. */
-export function actionOf(move: MoveSummary, policy: PolicySpec): string {
-  const { packaged, tarballs, report } = move;
-  const steps = [
-    `move the values of HelmChart ${packaged.namespace}/${packaged.name} to a HelmChartConfig with failurePolicy ${move.failurePolicy}`,
+export function actionOf(move: MoveSummary): string {
+  const { packaged, tarballs, report, failurePolicy } = move;
+  const ofChart = [
+    `move the values of HelmChart ${packaged.namespace}/${packaged.name} to a HelmChartConfig${failurePolicy ? ` with failurePolicy ${failurePolicy}` : ""}`,
     `switch the HelmChart to the packaged ${tarballs.chart}`,
-    ...(move.addsCrdChart ? [`add HelmChart ${packaged.crdChart} for ${tarballs.crds}`] : []),
   ];
+  const ofCrds = move.addsCrdChart ? [`add HelmChart ${packaged.crdChart} for ${tarballs.crds}`] : [];
+  const steps = move.crdsComeFirst
+    ? [...ofCrds, `wait until ${packaged.crdChart} is installed`, ...ofChart]
+    : [...ofChart, ...ofCrds];
   const listed = (title: string, keys: string[], maxLength: number): string[] =>
     keys.length > 0 ? [`${title}: ${shortList(keys, maxLength)}`] : [];
   return [
     steps.join(", then "),
-    ...crdSentence(move.leftoverCrds, policy.remedies.orphanedCRDs),
+    ...crdSentence(move),
     ...listed("keys translated", report.translated, 260),
     ...listed("keys dropped", report.dropped, 130),
+    ...listed("keys that the packaged chart seems to ignore", report.unread, 130),
     ...listed("former defaults kept", report.pinned, 60),
   ].join("; ");
 }

@@ -1,9 +1,32 @@
-import { belongsTo, CRDS, marksOf } from "../../helm/marks.ts";
+// What becomes of the CRDs and their objects. A move that could not be finished is not begun.
+import type { PolicySpec } from "../../api/policy.ts";
+import { readChart } from "../../helm/chart-archive.ts";
+import { templatedCrds } from "../../helm/crds/chart-crds.ts";
+import { gatewayRefusal, leftoversOf, nameOf, surveyOf } from "../../helm/crds/survey.ts";
+import { describeCrds } from "../../helm/crds/wording.ts";
+import { CRDS } from "../../helm/marks.ts";
 import { type ListableCrd, mayHaveObjects, ownedCrdsInUse } from "../../helm/owned-crds.ts";
+import { staticChartUrl } from "../../helm/static-charts.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
 import { Refused } from "./refused.ts";
 import { isWithin } from "./versions.ts";
+
+export interface CrdChart {
+  kube: KubeReader;
+  packaged: PackagedChart;
+  tarball: string;
+  policy: PolicySpec;
+  hasFailurePolicy: boolean;
+  /** The main chart makes objects of these CRDs as it is installed. */
+  getsObjects: boolean;
+}
+
+export interface LeftoverCrds {
+  count: number;
+  /** Undefined where `orphanedCRDs` will not act. */
+  strategy?: PolicySpec["remedies"]["orphanedCRDs"]["strategy"];
+}
 
 /** For a k3s that uninstalls every failed release: a new CRD chart would take these CRDs with it. */
 export async function checkNoMarkedObjects(kube: KubeReader, { namespace, crdChart }: PackagedChart): Promise<void> {
@@ -15,27 +38,49 @@ export async function checkNoMarkedObjects(kube: KubeReader, { namespace, crdCha
   );
 }
 
-/** Refuses when the packaged version would ignore objects that exist. Counts the CRDs that will be in its way. */
-export async function surveyCrds(
-  kube: KubeReader,
-  packaged: PackagedChart,
-  version: string,
-): Promise<{ leftover: number }> {
-  const crdRelease = { namespace: packaged.namespace, name: packaged.crdChart };
-  let leftover = 0;
+/** Refuses when the packaged version would ignore objects that exist. */
+export async function checkGroups(kube: KubeReader, packaged: PackagedChart, version: string): Promise<void> {
+  const lacking = packaged.groups.filter((range) => !isWithin(version, range)).map(({ group }) => group);
   for await (const crd of kube.list<ListableCrd>(CRDS)) {
-    const known = packaged.groups.find(({ group }) => group === crd.spec.group);
-    if (!known) continue;
-    if (isWithin(version, known)) {
-      const marks = marksOf(crd);
-      const namesAnother = marks.releaseName !== undefined && marks.releaseName !== crdRelease.name;
-      if (!namesAnother && !belongsTo(marks, crdRelease)) leftover += 1;
-    } else if (await mayHaveObjects(kube, crd)) {
-      throw new Refused(
-        "UnsupportedResources",
-        `CRD ${crd.metadata.name} has objects, or they cannot be listed, and version ${version} of the packaged chart ignores the group ${known.group}.`,
-      );
-    }
+    if (!lacking.includes(crd.spec.group) || !(await mayHaveObjects(kube, crd))) continue;
+    throw new Refused(
+      "UnsupportedResources",
+      `CRD ${crd.metadata.name} has objects, or they cannot be listed, and version ${version} of the packaged chart ignores the group ${crd.spec.group}.`,
+    );
   }
-  return { leftover };
+}
+
+/** Surveys the CRDs that will be in the CRD chart's way as `orphanedCRDs` will, and refuses where that would. */
+export async function foreseeLeftovers(crdChart: CrdChart): Promise<LeftoverCrds> {
+  const { kube, packaged, tarball, policy, hasFailurePolicy, getsObjects } = crdChart;
+  const files = await readChart(kube, { chart: staticChartUrl(tarball) });
+  if (!files) throw new Refused("ChartNotServed", `The packaged ${tarball} is not a chart.`);
+  const release = { namespace: packaged.namespace, name: packaged.crdChart };
+  const install = { kube, release, inChart: templatedCrds(files) };
+  const { crds, shared } = await leftoversOf(install);
+  const count = crds.length + shared.length;
+  const { enabled, strategy, mode } = policy.remedies.orphanedCRDs;
+  if (count === 0 || !enabled || mode === "DryRun") return { count };
+
+  const stalls = `After a move, ${packaged.crdChart} could not be installed.`;
+  const gateway = shared[0] && gatewayRefusal(shared[0], release);
+  if (gateway) throw new Refused(gateway, stalls);
+  const survey = await surveyOf(install, crds);
+  if ("refusal" in survey) throw new Refused(survey.refusal, stalls);
+  const inUse = survey.orphans.filter(({ objects }) => objects !== "none").map(nameOf);
+  const mayHaveSome = `${describeCrds(inUse)} may have objects`;
+  if (!hasFailurePolicy && inUse.length > 0) {
+    throw new Refused(
+      "NoFailurePolicy",
+      `${stalls} ${mayHaveSome}, and this k3s has no failurePolicy, so it would delete them if that release failed. Save and delete those objects, let podmend finish, and apply them again.`,
+    );
+  }
+  if (strategy === "DeleteIfEmpty" && (inUse.length > 0 || getsObjects)) {
+    const why = inUse.length > 0 ? mayHaveSome : `the chart ${packaged.name} makes objects of its CRDs`;
+    throw new Refused(
+      "HasObjects",
+      `${stalls} DeleteIfEmpty would leave a CRD in its way, since ${why}. Set the strategy Adopt.`,
+    );
+  }
+  return { count, strategy };
 }

@@ -33,10 +33,16 @@ function installsSameProgram({ spec }: HelmChart, { name }: PackagedChart): bool
   return lastPart.replace(/(?:-v?\d.*|\.tgz|[:@].*)$/, "") === name;
 }
 
+export function packagedLike(chart: HelmChart): PackagedChart | undefined {
+  return PACKAGED_CHARTS.find(
+    (packaged) => packaged.name === chart.metadata.name && installsSameProgram(chart, packaged),
+  );
+}
+
 /** The packaged chart that this HelmChart stands in the place of. */
 export function shadowedBy(chart: HelmChart): PackagedChart {
-  const packaged = PACKAGED_CHARTS.find(({ name }) => name === chart.metadata.name);
-  if (!packaged || !installsSameProgram(chart, packaged)) throw new Refused("NotPackaged");
+  const packaged = packagedLike(chart);
+  if (!packaged) throw new Refused("NotPackaged");
   checkReconciled(chart, packaged);
   if (packagedFileOf(chart)) throw new Refused("AlreadyPackaged", "It already installs the chart that k3s packages.");
   return packaged;

@@ -33,6 +33,8 @@ const MARKED = crd("traefik.io", {
   labels: { "app.kubernetes.io/managed-by": "Helm" },
   annotations: { "meta.helm.sh/release-name": "traefik-crd", "meta.helm.sh/release-namespace": "kube-system" },
 });
+const REJECTED = { cause: "HelmValuesRejected", confidence: "Likely" } as const;
+const DELETING = { remedies: { orphanedCRDs: { strategy: "DeleteIfEmpty" } } };
 const CLAIM = "kind: PersistentVolumeClaim\nmetadata:\n  name: data\n";
 const refs = (name: string) => [{ name, keys: ["values"] }];
 const crdChart = (version = VERSION) =>
@@ -47,7 +49,7 @@ const addonEvent = (reason: string, count: number, minutesAgo: number) =>
 
 async function planIn(world: World): Promise<Plan> {
   const outcome = await outcomeIn(world);
-  if ("refusal" in outcome) throw new Error(outcome.refusal.advice);
+  if (!outcome || "refusal" in outcome) throw new Error(outcome?.refusal.advice);
   return outcome.plan;
 }
 
@@ -162,10 +164,71 @@ describe("the plan", () => {
 
   it.each([
     [{}, "1 leftover CRD will then be adopted"],
+    [{ strategy: "DeleteIfEmpty" }, "deleted if empty"],
     [{ enabled: false }, "by hand"],
+    [{ mode: "DryRun" }, "by hand"],
   ])("says what becomes of leftover CRDs under %j", async (orphanedCRDs, words) => {
     const plan = await planIn({ objects: [crd("traefik.io")], policy: { remedies: { orphanedCRDs } } });
     expect(plan.action).toContain(words);
+  });
+
+  it("counts every CRD of the CRD chart, and asks for the right to adopt them", async () => {
+    const plan = await planIn({ objects: [crd("traefik.io"), crd("hub.traefik.io", {}, ["ldap"])] });
+    expect(plan.action).toContain("2 leftover CRDs");
+    expect(plan.followedBy?.needs).toMatchObject([{ verb: "patch", resource: "customresourcedefinitions" }]);
+    expect((await planIn({})).followedBy).toBeUndefined();
+  });
+
+  it.each([
+    ["none", undefined, "abort"],
+    ["a person's retry", "kubectl", undefined],
+    ["podmend's retry", "podmend", "abort"],
+  ])("sets a failure policy that does not loop over %s", async (_case, manager, expected) => {
+    const managedFields = [{ manager, operation: "Update", fieldsV1: { "f:spec": { "f:failurePolicy": {} } } }];
+    const objects = manager ? [config({ failurePolicy: "retry" }, { managedFields } as object)] : [];
+    expect(written(await planIn({ objects }), "HelmChartConfig").failurePolicy).toBe(expected);
+  });
+
+  it("installs the CRDs first, and writes no failure policy, where the controller has none", async () => {
+    const plan = await planIn({ hasNoPolicy: true, objects: [crd("traefik.io")] });
+    expect(stepsOf(plan)).toEqual([
+      "create HelmChart traefik-crd",
+      "wait Job helm-install-traefik-crd",
+      "create HelmChartConfig traefik",
+      "patch HelmChart traefik",
+    ]);
+    expect(JSON.stringify(plan)).not.toContain("failurePolicy");
+    const again = await planIn({ hasNoPolicy: true, objects: [crd("traefik.io"), crdChart()] });
+    expect(stepsOf(again)).toEqual(stepsOf(plan).slice(1));
+  });
+
+  it("names the keys that the packaged chart ignores, and copies them", async () => {
+    const plan = await planIn({ defaults: { ports: {} }, chart: chart({ values: { globalArguments: [VALUE] } }) });
+    expect(plan.action).toContain("seems to ignore: globalArguments");
+    expect(valuesOf(plan, "HelmChartConfig")).toEqual({ globalArguments: [VALUE] });
+  });
+
+  it.each<[string, World, boolean]>([
+    [
+      "keys that the newest chart has renamed",
+      { chart: chart({ set: { "ports.web.redirectTo": "websecure" } }) },
+      true,
+    ],
+    [
+      "a key that only the packaged chart has",
+      { diagnosis: { rejectsKeys: true }, chart: chart({ set: { a: 1 } }) },
+      true,
+    ],
+    ["a wrong value", { chart: chart({ set: { "deployment.replicas": "two" } }) }, false],
+    ["keys of its own version", { chart: chart({ version: "20.5.3", set: { "ports.web.redirectTo": "x" } }) }, false],
+    [
+      "a chart that k3s does not package",
+      { diagnosis: { rejectsKeys: true }, chart: chart({}, { name: "shop" }) },
+      false,
+    ],
+  ])("for rejected values follows from %s, or not", async (_case, world, isMade) => {
+    const outcome = await outcomeIn({ ...world, diagnosis: { ...REJECTED, ...world.diagnosis } });
+    expect(outcome).toEqual(isMade ? { plan: expect.anything() } : undefined);
   });
 
   it("is a mitigation while a manifest file holds the old chart", async () => {
@@ -175,8 +238,6 @@ describe("the plan", () => {
   });
 
   it.each<[string, World]>([
-    ["a failed release that will be retried", { objects: [revision("failed")] }],
-    ["a kept volume", { objects: [revision("failed", `${CLAIM}  annotations: {helm.sh/resource-policy: keep}`)] }],
     ["an empty CRD of a group that is gone", { tarballs: tarballsOf("34.2.1"), objects: [crd("traefik.containo.us")] }],
     ["objects of a group since it was added", { tarballs: tarballsOf("22.3.0"), objects: [crd("traefik.io"), ROUTE] }],
     ["objects of a marked CRD, under a failure policy", { objects: [MARKED, ROUTE] }],
@@ -214,7 +275,40 @@ describe("a refusal", () => {
     ["ReleaseHoldsData", "PersistentVolumeClaim data", { objects: [revision("failed", CLAIM)] }],
     ["ReleaseHoldsData", "cannot be read", { objects: [secret("v1", "", revision("failed").metadata, "release")] }],
     ["NeedsUninstall", "helm uninstall", { isOld: true, objects: [revision("pending-install")] }],
-    ["NeedsUninstall", "retry", { objects: [revision("failed"), config({ failurePolicy: "abort" })] }],
+    [
+      "NeedsUninstall",
+      "never",
+      { objects: [revision("failed", `${CLAIM}  annotations: {helm.sh/resource-policy: keep}`)] },
+    ],
+    ["NotProved", "", { diagnosis: { confidence: "Likely" } }],
+    [
+      "UntranslatableValues",
+      "a map at service",
+      { defaults: { service: { type: "A" } }, chart: chart({ set: { service: VALUE } }) },
+    ],
+    [
+      "UntranslatableValues",
+      "ignore prots.web",
+      {
+        defaults: { ports: {} },
+        diagnosis: { ...REJECTED, rejectsKeys: true },
+        chart: chart({ set: { "prots.web": 1 } }),
+      },
+    ],
+    ["NoFailurePolicy", "apply them again", { hasNoPolicy: true, objects: [crd("traefik.io"), ROUTE] }],
+    [
+      "WouldPrune",
+      "cannot list routes.hub.traefik.io",
+      { objects: [crd("hub.traefik.io", {}, ["ldap"])], forbidden: ["Route"] },
+    ],
+    ["GatewayAPI", "traefik-crd could not be installed", { objects: [crd("gateway.networking.k8s.io")] }],
+    ["ManagedByGitOps", "routes.traefik.io", { objects: [crd("traefik.io", FLUX)] }],
+    ["HasObjects", "routes.traefik.io", { policy: DELETING, objects: [crd("traefik.io"), ROUTE] }],
+    [
+      "HasObjects",
+      "makes objects",
+      { policy: DELETING, objects: [crd("traefik.io")], defaults: { ingressRoute: { dashboard: { enabled: true } } } },
+    ],
     ["ForeignCrdChart", "not the packaged", { objects: [chart({}, { name: "traefik-crd" })] }],
     ["ForeignCrdChart", "without a HelmChart", { objects: [revision("deployed", "", "traefik-crd")] }],
     ["NoFailurePolicy", "routes.traefik.io", { hasNoPolicy: true, objects: [MARKED, ROUTE] }],

@@ -1,27 +1,24 @@
-import {
-  configFieldsOf,
-  failurePolicyOf,
-  readConfig,
-  SAFE_FAILURE_POLICIES,
-  safeFailurePolicy,
-} from "../../helm/helm-charts.ts";
+import { ABORT, configFieldsOf, failurePolicyFor, failurePolicyOf, readConfig } from "../../helm/helm-charts.ts";
+import { CRDS } from "../../helm/marks.ts";
 import type { KubeReader } from "../../kube/access.ts";
+import { resourceOf } from "../../kube/paths.ts";
 import { describeRef, refOf } from "../../kube/refs.ts";
 import type { ObjectRef } from "../../model/objects.ts";
-import type { Outcome, Plan } from "../../model/plan.ts";
+import type { Outcome, Plan, Step } from "../../model/plan.ts";
 import { HELM_CHARTS, type HelmChart, isHelmChart } from "../../workloads/kinds/helm-chart.ts";
 import type { Case, Remedy } from "../remedy.ts";
 import { actionOf } from "./action.ts";
 import { checkNoManifestLoop, mitigationFor } from "./addons.ts";
-import { checkNoMarkedObjects, surveyCrds } from "./custom-resources.ts";
-import { checkReconciled, packagedFileOf, shadowedBy } from "./eligibility.ts";
+import { checkGroups, checkNoMarkedObjects, foreseeLeftovers } from "./custom-resources.ts";
+import { checkReconciled, packagedFileOf, packagedLike, shadowedBy } from "./eligibility.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
 import { Refused } from "./refused.ts";
 import { checkNoCrdRelease, checkRelease } from "./releases.ts";
 import { checkNotRke2, serversAmong } from "./servers.ts";
-import { configSteps, crdChartStep, switchStep } from "./steps.ts";
+import { configSteps, crdChartStep, switchStep, waitForInstall } from "./steps.ts";
 import { findTarballs, versionIn } from "./tarballs.ts";
-import { moveValues } from "./values/move.ts";
+import { moveValues, wereWrittenForAnotherVersion } from "./values/move.ts";
+import { shortList } from "./words.ts";
 import { RIGHTS } from "./rights.ts";
 
 /** The packaged tarball that the CRD chart installs. Undefined when that HelmChart has yet to be made. */
@@ -46,47 +43,84 @@ async function planMove(subject: Case, chart: HelmChart): Promise<Plan> {
   const servers = serversAmong(nodes);
 
   const config = await readConfig(kube, chart.metadata);
-  const configFields = await configFieldsOf(kube);
-  const safePolicy = safeFailurePolicy(configFields);
-  // A protective policy that a person chose stays.
-  const failurePolicy = SAFE_FAILURE_POLICIES.find((each) => each === config?.spec?.failurePolicy) ?? safePolicy;
   // The pod tells while its Job is being replaced. A pinned jobImage does not matter, since the move removes it.
-  const hasPolicy = [workload.podSpec, subject.pod.spec].some((spec) => failurePolicyOf(spec) !== undefined);
-  const canRetry = safePolicy === "retry" && hasPolicy;
-  await checkRelease(kube, packaged, canRetry && failurePolicy === "retry");
+  const hasFailurePolicy = [workload.podSpec, subject.pod.spec].some((spec) => failurePolicyOf(spec) !== undefined);
+  const failurePolicy = hasFailurePolicy ? failurePolicyFor(config) : undefined;
+  await checkRelease(kube, packaged);
   await checkNoManifestLoop(kube, Date.now());
 
   const crdChart = { ...HELM_CHARTS, namespace: packaged.namespace, name: packaged.crdChart };
   const crdsInUse = await crdTarballInUse(kube, crdChart, packaged);
-  if (!crdsInUse && !hasPolicy) await checkNoMarkedObjects(kube, packaged);
+  if (!crdsInUse && !hasFailurePolicy) await checkNoMarkedObjects(kube, packaged);
   const tarballs = await findTarballs(kube, packaged, crdsInUse);
-  const { version } = tarballs;
-  const { leftover } = await surveyCrds(kube, packaged, version);
-  const configHoldsSecrets = configFields.valuesSecrets !== undefined;
-  const { fields, report } = await moveValues({ kube, chart, config, packaged, version, configHoldsSecrets });
+  const { version, files } = tarballs;
+  await checkGroups(kube, packaged, version);
+  const configHoldsSecrets = (await configFieldsOf(kube)).valuesSecrets !== undefined;
+  const { fields, report, makesObjects } = await moveValues({
+    kube,
+    chart,
+    config,
+    packaged,
+    version,
+    files,
+    configHoldsSecrets,
+  });
+  if (subject.diagnosis.cause === "HelmValuesRejected" && report.unread.length > 0) {
+    const why = `The packaged chart seems to ignore ${shortList(report.unread, 200)}, so a move would only hide the error.`;
+    throw new Refused("UntranslatableValues", why);
+  }
+  const { policy } = subject;
+  const leftovers = await foreseeLeftovers({
+    kube,
+    packaged,
+    tarball: tarballs.crds,
+    policy,
+    hasFailurePolicy,
+    getsObjects: makesObjects,
+  });
 
-  const steps = [
+  const ofChart = [
     ...configSteps(refOf(chart), config, failurePolicy, fields),
     switchStep(chart, packaged, tarballs, servers.registry),
   ];
+  const ofCrds: Step[] = [];
   if (!crdsInUse) {
-    steps.push(...configSteps(crdChart, await readConfig(kube, crdChart), safePolicy));
-    steps.push(crdChartStep(crdChart, tarballs.crds, safePolicy));
+    const crdConfig = await readConfig(kube, crdChart);
+    ofCrds.push(...configSteps(crdChart, crdConfig, failurePolicy && failurePolicyFor(crdConfig)));
+    ofCrds.push(crdChartStep(crdChart, tarballs.crds, failurePolicy && ABORT));
   }
-  const summary = { packaged, tarballs, failurePolicy, addsCrdChart: !crdsInUse, leftoverCrds: leftover, report };
+  // Without a failure policy only empty CRDs are adopted, and the packaged chart makes a route as it is installed.
+  // Elsewhere the switch comes first, since each run of the user's chart under Helm 4 writes to those CRDs again.
+  const crdsComeFirst = !hasFailurePolicy && leftovers.strategy === "Adopt";
   const mitigation = await mitigationFor(kube, { chart, config }, packaged, servers);
   const containers = [subject.evidence.container.name];
+  const verb = leftovers.strategy === "Adopt" ? "patch" : "delete";
   return {
     remedy: "helmChartConfig",
-    action: actionOf(summary, subject.policy),
-    steps,
+    action: actionOf({ packaged, tarballs, failurePolicy, addsCrdChart: !crdsInUse, crdsComeFirst, leftovers, report }),
+    steps: crdsComeFirst ? [...ofCrds, waitForInstall(crdChart), ...ofChart] : [...ofChart, ...ofCrds],
     success: { kind: "helmInstalls", containers, charts: [refOf(chart), crdChart], workloadsRun: true },
     ...(mitigation && { mitigation }),
+    ...(leftovers.strategy && { followedBy: { remedy: "orphanedCRDs", needs: [{ verb, ...resourceOf(CRDS) }] } }),
   };
 }
 
-async function plan(subject: Case): Promise<Outcome> {
+/** A chart may reject values for any reason, and only keys of another version are the move's business. */
+async function hasOutdatedValues({ kube, workload: { object }, diagnosis }: Case): Promise<boolean> {
+  const packaged = isHelmChart(object) && !packagedFileOf(object) && packagedLike(object);
+  if (!packaged) return false;
+  return (
+    diagnosis.rejectsKeys === true ||
+    wereWrittenForAnotherVersion(object, await readConfig(kube, object.metadata), packaged)
+  );
+}
+
+async function plan(subject: Case): Promise<Outcome | undefined> {
+  const { cause, confidence, advice } = subject.diagnosis;
+  if (cause === "HelmChartIncompatible" && confidence !== "Confirmed")
+    return { refusal: { reason: "NotProved", advice } };
   try {
+    if (cause === "HelmValuesRejected" && !(await hasOutdatedValues(subject))) return undefined;
     const { object } = subject.workload;
     if (!isHelmChart(object)) throw new Refused("NotHelmChart");
     const move = await planMove(subject, object);
@@ -94,14 +128,16 @@ async function plan(subject: Case): Promise<Outcome> {
       throw new Refused("Banned", "The move to the packaged chart was tried, and did not help.");
     return { plan: move };
   } catch (error) {
-    if (error instanceof Refused) return { refusal: error.toRefusal(subject.diagnosis.advice) };
+    if (error instanceof Refused) return { refusal: error.toRefusal(advice) };
     throw error;
   }
 }
 
 export const helmChartConfig = {
   name: "helmChartConfig",
-  causes: ["HelmChartIncompatible"],
+  causes: ["HelmChartIncompatible", "HelmValuesRejected"],
+  // For rejected values: the pod is the HelmChart's, it shadows a packaged chart, and its release was never installed.
+  provesItsCase: true,
   rights: RIGHTS,
   plan,
 } satisfies Remedy;

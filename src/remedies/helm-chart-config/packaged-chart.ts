@@ -11,8 +11,10 @@ export interface KeyMove {
   only?: (value: Value) => boolean;
   /** Keys that the new form needs besides. */
   adds?: Record<string, Value>;
-  /** The old form is YAML text, and the new one the map that it spells. */
-  parsesYaml?: boolean;
+  /** For a value whose own form has changed. Each gives undefined for one that has no counterpart. */
+  converts?: Record<"forward" | "backward", (value: Value) => Value | undefined>;
+  /** Earlier versions take the new form too. */
+  forwardOnly?: boolean;
 }
 
 export interface KeyChange {
@@ -46,6 +48,8 @@ export interface PackagedChart {
   changes: KeyChange[];
   /** `mattersWith` is the top-level key under which values may rely on the default. */
   changedDefaults: { since: string; key: string; before: Value; after: Value; mattersWith: string }[];
+  /** With any of these keys set, by default too, the chart makes custom resources. */
+  objectKeys: string[];
   /** The API groups of its custom resources, and the versions that have them. */
   groups: (VersionRange & { group: string })[];
 }

@@ -22,16 +22,18 @@ export type Reason =
   | "UntranslatableValues"
   | "ValuesSecrets"
   | "UnsupportedResources"
+  | "HasObjects"
   | "Banned";
 
 /** Ends the planning, from any depth. The message says why, and holds no value. */
 export class Refused extends Error {
   override readonly name = "Refused";
-  readonly reason: Reason;
+  readonly reason: string;
 
-  constructor(reason: Reason, why = "") {
-    super(why);
-    this.reason = reason;
+  /** A `Refusal` is one that the repair after the move would meet. */
+  constructor(reason: Reason | Refusal, why = "") {
+    super(typeof reason === "string" ? why : `${why} ${reason.advice}`);
+    this.reason = typeof reason === "string" ? reason : reason.reason;
   }
 
   /** The diagnosis's advice is a way out in every case. */

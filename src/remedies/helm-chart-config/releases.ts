@@ -1,12 +1,10 @@
 // The move must neither change a running release nor delete anything that a broken one holds.
 import { objectsIn } from "../../helm/manifests.ts";
 import { CRDS, RESOURCE_POLICY_ANNOTATION } from "../../helm/marks.ts";
-import { historyOf, type Revision } from "../../helm/releases.ts";
+import { historyOf, type Revision, wasDeployed } from "../../helm/releases.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
 import { Refused } from "./refused.ts";
-
-const WAS_DEPLOYED = ["deployed", "superseded"];
 
 async function checkHoldsNoData(revision: Revision, release: string): Promise<void> {
   const manifest = await revision.manifest();
@@ -22,22 +20,17 @@ async function checkHoldsNoData(revision: Revision, release: string): Promise<vo
   throw new Refused("ReleaseHoldsData", why);
 }
 
-/** `retries` says whether the Job will upgrade a failed release, where it would otherwise stop or uninstall it. */
-export async function checkRelease(
-  kube: KubeReader,
-  { namespace, name }: PackagedChart,
-  retries: boolean,
-): Promise<void> {
+export async function checkRelease(kube: KubeReader, { namespace, name }: PackagedChart): Promise<void> {
   const history = await historyOf(kube, { namespace, name });
   const release = `release ${namespace}/${name}`;
-  if (history.some(({ status }) => WAS_DEPLOYED.includes(status))) {
+  if (history.some(({ status }) => wasDeployed(status))) {
     throw new Refused("AlreadyDeployed", `The ${release} has been deployed, and podmend does not change its version.`);
   }
   for (const revision of history) await checkHoldsNoData(revision, release);
-  if (history.length === 0 || retries) return;
+  if (history.length === 0) return;
   throw new Refused(
     "NeedsUninstall",
-    `The ${release} was never deployed, and without the failure policy retry only an uninstall clears it. If it holds nothing that you need, run helm uninstall ${name} -n ${namespace}, and podmend goes on.`,
+    `The ${release} was never deployed, and k3s installs no other chart over it without an uninstall. If it holds nothing that you need, run helm uninstall ${name} -n ${namespace}, and podmend goes on.`,
   );
 }
 

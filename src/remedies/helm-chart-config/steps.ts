@@ -3,8 +3,8 @@ import { configStep, type HelmChartConfig } from "../../helm/helm-charts.ts";
 import { staticChartUrl } from "../../helm/static-charts.ts";
 import { describeRef, refOf } from "../../kube/refs.ts";
 import type { JsonObject, ObjectRef } from "../../model/objects.ts";
-import type { CreateStep, FieldChange, PatchStep, Step } from "../../model/plan.ts";
-import type { HelmChart } from "../../workloads/kinds/helm-chart.ts";
+import type { CreateStep, FieldChange, PatchStep, Step, WaitStep } from "../../model/plan.ts";
+import { type HelmChart, installJobOf } from "../../workloads/kinds/helm-chart.ts";
 import { describeManager, managerOf } from "../../workloads/managers.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
 import { Refused } from "./refused.ts";
@@ -74,7 +74,7 @@ export function switchStep(chart: HelmChart, packaged: PackagedChart, tarballs: 
 export function configSteps(
   chart: ObjectRef,
   existing: HelmChartConfig | undefined,
-  failurePolicy: string,
+  failurePolicy: string | undefined,
   values?: JsonObject,
 ): Step[] {
   const step = configStep(chart, existing, failurePolicy, values);
@@ -89,11 +89,13 @@ export function configSteps(
 }
 
 /** It has no undo, since deleting this HelmChart would delete the CRDs and all their objects. */
-export function crdChartStep(target: ObjectRef, file: string, failurePolicy: string): CreateStep {
-  const changes: FieldChange[] = [
-    { path: ["spec", "chart"], to: staticChartUrl(file), permanent: true },
-    // The HelmChartConfig has it too, but may be deleted, or not yet be in the controller's cache.
-    { path: ["spec", "failurePolicy"], to: failurePolicy, permanent: true },
-  ];
+export function crdChartStep(target: ObjectRef, file: string, failurePolicy: string | undefined): CreateStep {
+  const changes: FieldChange[] = [{ path: ["spec", "chart"], to: staticChartUrl(file), permanent: true }];
+  // The HelmChartConfig has it too, but may be deleted, or not yet be in the controller's cache.
+  if (failurePolicy) changes.push({ path: ["spec", "failurePolicy"], to: failurePolicy, permanent: true });
   return { kind: "create", target, changes };
+}
+
+export function waitForInstall(chart: ObjectRef): WaitStep {
+  return { kind: "wait", target: installJobOf(chart), path: ["status", "succeeded"], oneOf: [1] };
 }

@@ -1,5 +1,5 @@
 // Finds the tarballs of the running k3s. Their version changes within a k3s minor, so no table can give it.
-import { unpackChart } from "../../helm/chart-archive.ts";
+import { type ChartFiles, unpackChart } from "../../helm/chart-archive.ts";
 import { listStaticCharts, readStaticChart } from "../../helm/static-charts.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
@@ -14,6 +14,8 @@ export interface Tarballs {
   /** Upstream's, which decides the layout of the values. */
   version: string;
   appVersion?: string;
+  /** Of the main chart. */
+  files: ChartFiles;
 }
 
 function notServed(why: string): Refused {
@@ -64,8 +66,9 @@ export async function findTarballs(kube: KubeReader, packaged: PackagedChart, cr
     throw new Refused("UnknownChartVersion", `podmend does not know which values the packaged ${chart} takes.`);
   }
   const served = await readStaticChart(kube, chart);
-  const chartYaml = served && (await unpackChart(served.body))?.get("Chart.yaml")?.toString();
-  if (!chartYaml) throw notServed(`${chart} is not a chart`);
+  const files = served && (await unpackChart(served.body));
+  const chartYaml = files?.get("Chart.yaml")?.toString();
+  if (!files || !chartYaml) throw notServed(`${chart} is not a chart`);
   const appVersion = /^appVersion: *["']?(\w[\w.-]*)/m.exec(chartYaml)?.[1];
-  return { chart, crds, tarballVersion, version, appVersion };
+  return { chart, crds, tarballVersion, version, appVersion, files };
 }

@@ -1,5 +1,7 @@
 import type { KeyMove, PackagedChart } from "./packaged-chart.ts";
+import { toV2, toV2beta1 } from "./values/metrics.ts";
 import type { Value } from "./values/tree.ts";
+import { parseValues, writeValues } from "./values/yaml.ts";
 
 const isPortName = (value: Value): boolean => typeof value === "string" && /^[a-z][\w-]*$/i.test(value);
 const isScalar = (value: Value): boolean => value !== null && typeof value !== "object";
@@ -11,6 +13,11 @@ function rehomed(from: string, to: string, keys: string[]): KeyMove[] {
 function renamed(parent: string, names: Record<string, string>): KeyMove[] {
   return Object.entries(names).map(([old, name]) => ({ old: `${parent}.${old}`, new: `${parent}.${name}` }));
 }
+
+const TEXT_TO_MAP: KeyMove["converts"] = {
+  forward: (value) => (typeof value === "string" ? parseValues(value) : value),
+  backward: (value) => (value instanceof Map ? writeValues(value) : value),
+};
 
 const REDIRECTION = "ports.*.redirections.entryPoint";
 /** Where k3s is known to set a tag of its own. */
@@ -55,6 +62,18 @@ export const traefik: PackagedChart = {
     { key: "hub.token" },
   ],
   changes: [
+    {
+      since: "12",
+      moves: [
+        { old: "autoscaling.metrics", new: "autoscaling.metrics", converts: { forward: toV2, backward: toV2beta1 } },
+      ],
+    },
+    {
+      since: "18",
+      moves: [{ old: "ports.*.http3", new: "ports.*.http3.enabled", only: isScalar }],
+      introduced: ["ports.*.http3.*"],
+    },
+    { since: "20", moves: [{ old: "rollingUpdate", new: "updateStrategy.rollingUpdate" }] },
     { since: "21", moves: renamed("image", { name: "repository" }) },
     {
       since: "25",
@@ -91,7 +110,14 @@ export const traefik: PackagedChart = {
     { since: "39", moves: rehomed("ports.*", "ports.*.http", ["redirections", "tls", "middlewares"]) },
     {
       since: "40",
-      moves: rehomed("service", "service.spec", ["type", "externalIPs", "loadBalancerSourceRanges", "ipFamilyPolicy"]),
+      moves: [
+        ...rehomed("service", "service.spec", ["type", "externalIPs", "loadBalancerSourceRanges", "ipFamilyPolicy"]),
+        ...rehomed("service", "service.spec", ["ipFamilies", "loadBalancerClass"]).map((move) => ({
+          ...move,
+          forwardOnly: true,
+        })),
+        ...renamed("providers", { kubernetesIngressNginx: "kubernetesIngressNGINX" }),
+      ],
     },
     {
       since: "41",
@@ -108,7 +134,7 @@ export const traefik: PackagedChart = {
           "headers.defaultmode": "headers.defaultMode",
         }),
         { old: "logs.access", new: "accessLog" },
-        { old: "providers.file.content", new: "providers.file.content", parsesYaml: true },
+        { old: "providers.file.content", new: "providers.file.content", converts: TEXT_TO_MAP },
       ],
     },
   ],
@@ -116,8 +142,11 @@ export const traefik: PackagedChart = {
     { since: "33", key: "ports.traefik.port", before: 9000n, after: 8080n, mattersWith: "ports" },
     { since: "33", key: "ports.traefik.exposedPort", before: 9000n, after: 8080n, mattersWith: "ports" },
   ],
+  objectKeys: ["ingressRoute.*.enabled", "tlsOptions", "tlsStore"],
   groups: [
     { group: "traefik.containo.us", before: "28" },
     { group: "traefik.io", since: "22.3" },
+    // Only Traefik Hub reads these, but the CRDs come with every chart from 28.3 on.
+    { group: "hub.traefik.io" },
   ],
 };

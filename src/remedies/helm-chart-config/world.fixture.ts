@@ -37,8 +37,10 @@ export function revision(status: string, manifest = "", name = "traefik"): KubeO
   return secret(`${name}.v1`, stored, { labels: { owner: "helm", name, status, version: "1" } }, "release");
 }
 
-export function crd(group: string, metadata?: Metadata): KubeObject {
-  const spec = { group, names: { kind: "Route", plural: "routes" }, versions: [{ name: "v1", served: true }] };
+export function crd(group: string, metadata?: Metadata, fields: string[] = []): KubeObject {
+  const properties = { spec: { properties: Object.fromEntries(fields.map((field) => [field, {}])) } };
+  const versions = [{ name: "v1", served: true, schema: { openAPIV3Schema: { properties } } }];
+  const spec = { group, names: { kind: "Route", plural: "routes" }, versions };
   return system(CRDS.apiVersion, CRDS.kind, `routes.${group}`, { spec }, metadata);
 }
 
@@ -57,7 +59,10 @@ export interface World {
   nodes?: Node[];
   /** With the time at which each was written. */
   tarballs?: Record<string, number>;
-  /** A controller from before `retry` and `valuesSecrets`. */
+  /** The packaged chart's values.yaml. */
+  defaults?: object;
+  diagnosis?: Partial<Case["diagnosis"]>;
+  /** A controller from before `valuesSecrets`. */
   isOld?: boolean;
   /** A controller from before `failurePolicy`. */
   hasNoPolicy?: boolean;
@@ -73,14 +78,23 @@ function configCrd(isOld = false): KubeObject {
   return system(CRDS.apiVersion, CRDS.kind, "helmchartconfigs.helm.cattle.io", { spec });
 }
 
-async function tarball(): Promise<Buffer> {
+async function tarball(files: Record<string, string>): Promise<Buffer> {
   const archive = pack();
-  archive.entry({ name: "traefik/Chart.yaml" }, "name: traefik\nappVersion: v3.3.2\n");
+  for (const [path, text] of Object.entries({ "Chart.yaml": "name: traefik\nappVersion: v3.3.2\n", ...files }))
+    archive.entry({ name: `traefik/${path}` }, text);
   archive.finalize();
   return gzipSync(await buffer(archive));
 }
 
-function kubeOf({ objects = [], tarballs = tarballsOf(VERSION), isOld, hasNoPolicy, forbidden }: World): KubeReader {
+const CRD_FILES = Object.fromEntries(
+  ["traefik.io", "hub.traefik.io", "gateway.networking.k8s.io"].map((group) => [
+    `templates/${group}.yaml`,
+    JSON.stringify(crd(group, {}, ["host"])),
+  ]),
+);
+
+function kubeOf(world: World): KubeReader {
+  const { objects = [], tarballs = tarballsOf(VERSION), defaults = {}, isOld, hasNoPolicy, forbidden } = world;
   const containers = [{ name: "helm", env: hasNoPolicy ? [] : [{ name: "FAILURE_POLICY", value: "reinstall" }] }];
   const job = system("batch/v1", "Job", "helm-install-traefik", { spec: { template: { spec: { containers } } } });
   const all = [...objects, configCrd(isOld), job];
@@ -97,18 +111,26 @@ function kubeOf({ objects = [], tarballs = tarballsOf(VERSION), isOld, hasNoPoli
       const file = path.slice("/static/charts/".length);
       const index = Object.keys(tarballs).map((name) => `<a href="${name}">${name}</a>`);
       if (file === "") return { body: Buffer.from(index.join("\n")) };
-      return file in tarballs ? { body: await tarball(), lastModified: tarballs[file] } : undefined;
+      const files = file.startsWith("traefik-crd") ? CRD_FILES : { "values.yaml": JSON.stringify(defaults) };
+      return file in tarballs ? { body: await tarball(files), lastModified: tarballs[file] } : undefined;
     },
   };
 }
 
-export async function outcomeIn(world: World): Promise<Outcome> {
+export async function outcomeIn(world: World): Promise<Outcome | undefined> {
   const kube = kubeOf(world);
   const absent = { state: "absent" } as const;
   const container = { name: "helm", image: "rancher/klipper-helm:1" };
   const status = { name: "helm", ...crashing(1) };
   const subject: Omit<Case, "images"> = {
-    diagnosis: { cause: "HelmChartIncompatible", confidence: "Confirmed", lasting: true, summary: "", advice: WAY_OUT },
+    diagnosis: {
+      cause: "HelmChartIncompatible",
+      confidence: "Confirmed",
+      lasting: true,
+      summary: "",
+      advice: WAY_OUT,
+      ...world.diagnosis,
+    },
     evidence: { container, role: "app", status, log: absent, node: absent, image: absent, helm: absent },
     pod: pod({ helm: status }),
     workload: await helmChart((world.chart ?? chart()) as HelmChart, kube),

@@ -8,11 +8,11 @@ import { refOf } from "../../kube/refs.ts";
 import type { ReleaseName } from "../../model/evidence.ts";
 import type { FieldChange, PatchStep, Plan, Refusal } from "../../model/plan.ts";
 import { type Backup, backupsOf } from "./backup.ts";
-import type { Crd } from "./crd.ts";
+import type { Crd } from "../../helm/crds/crd.ts";
 import type { Install } from "./install.ts";
 import { withProtection } from "./protection.ts";
-import { nameOf, type Survey } from "./survey.ts";
-import { describeCrds, describeRelease } from "./wording.ts";
+import { nameOf, type Survey } from "../../helm/crds/survey.ts";
+import { describeCrds, describeRelease } from "../../helm/crds/wording.ts";
 
 /** A key that is right already is listed too, so that the write is off if anyone changes it meanwhile. */
 function adoptionStep(crd: Crd, release: ReleaseName, backup?: Backup): PatchStep {

@@ -2,7 +2,7 @@ import { gzipSync } from "node:zlib";
 import type { KubeReader } from "../../kube/access.ts";
 import { isStatus } from "../../kube/errors.ts";
 import type { KubeObject } from "../../model/objects.ts";
-import { type Crd, collectionOf } from "./crd.ts";
+import { type Crd, collectionOf } from "../../helm/crds/crd.ts";
 
 /** Gzipped, for all CRDs of an attempt. The record is one Secret. */
 export const MAX_BACKUP_BYTES = 200_000;

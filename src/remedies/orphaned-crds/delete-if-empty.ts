@@ -5,13 +5,13 @@ import type { DeleteStep, Plan, Refusal } from "../../model/plan.ts";
 import { type HelmChart, installJobOf } from "../../workloads/kinds/helm-chart.ts";
 import { hasCondition, type Job } from "../../workloads/kinds/job.ts";
 import { backupOfEmpty } from "./backup.ts";
-import { preinstalledCrds } from "./chart-crds.ts";
-import { collectionOf, listIfInstalled } from "./crd.ts";
+import { preinstalledCrds } from "../../helm/crds/chart-crds.ts";
+import { collectionOf, listIfInstalled } from "../../helm/crds/crd.ts";
 import type { Install } from "./install.ts";
-import { HELM_CHART_CRD } from "./other-releases.ts";
+import { HELM_CHART_CRD } from "../../helm/crds/other-releases.ts";
 import { withProtection } from "./protection.ts";
-import { nameOf, type Survey, type Surveyed } from "./survey.ts";
-import { describeCrds, describeRelease } from "./wording.ts";
+import { nameOf, type Survey, type Surveyed } from "../../helm/crds/survey.ts";
+import { describeCrds, describeRelease } from "../../helm/crds/wording.ts";
 
 const MAX_HELM_CHARTS = 100;
 

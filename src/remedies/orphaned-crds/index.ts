@@ -2,9 +2,9 @@ import type { Outcome, Plan } from "../../model/plan.ts";
 import type { Case, Remedy } from "../remedy.ts";
 import { adoption } from "./adopt.ts";
 import { deletion } from "./delete-if-empty.ts";
-import { installOf, noRetryRefusal, privilegeRefusal, successOf } from "./install.ts";
-import { surveyOf } from "./survey.ts";
-import { describeCrds } from "./wording.ts";
+import { chartCrdsOf, installOf, noRetryRefusal, privilegeRefusal, successOf } from "./install.ts";
+import { gatewayRefusal, leftoversOf, surveyOf } from "../../helm/crds/survey.ts";
+import { describeCrds } from "../../helm/crds/wording.ts";
 import { RIGHTS } from "./rights.ts";
 
 /** Clears the way for a Helm install that fails on CRDs which belong to nobody. */
@@ -19,16 +19,30 @@ async function plan(subject: Case): Promise<Outcome> {
   const install = installOf(subject);
   if (!install) return { refusal: { reason: "NotProved", advice: subject.diagnosis.advice } };
   // First, so that a pod without the right learns nothing about the CRD and costs one request.
-  const refusal = (await privilegeRefusal(install, [install.named])) ?? (await noRetryRefusal(install));
+  const { named, release } = install;
+  const refusal =
+    (await privilegeRefusal(install, [named])) ?? (await noRetryRefusal(install)) ?? gatewayRefusal(named, release);
   if (refusal) return { refusal };
-  const survey = await surveyOf(install);
+  const chart = { kube: subject.kube, release, inChart: await chartCrdsOf(install) };
+  const leftovers = await leftoversOf(chart, [named]);
+  if (leftovers.crds.length === 0) {
+    return {
+      refusal: { reason: "NoConflict", advice: `CRD ${named} is no longer in Helm's way. Wait for its next run.` },
+    };
+  }
+  const others = leftovers.crds.map(({ metadata }) => metadata.name).filter((name) => name !== named);
+  const notAllowed = await privilegeRefusal(install, others);
+  if (notAllowed) return { refusal: notAllowed };
+  const survey = await surveyOf(chart, leftovers.crds);
   if ("refusal" in survey) return survey;
 
   const strategy = subject.policy.remedies.orphanedCRDs.strategy === "Adopt" ? adoption : deletion;
   const change = await strategy(install, survey);
   if ("refusal" in change) return change;
   const shared =
-    survey.shared.length > 0 ? `; the Gateway API's ${describeCrds(survey.shared, 60)} must be left to a person` : "";
+    leftovers.shared.length > 0
+      ? `; the Gateway API's ${describeCrds(leftovers.shared, 60)} must be left to a person`
+      : "";
   const repair: Plan = {
     remedy: "orphanedCRDs",
     action: change.action + shared,

@@ -1,6 +1,9 @@
 // The failing install, as the API describes it.
+import { readChart } from "../../helm/chart-archive.ts";
 import { type HelmCommand, helmCommandOf } from "../../helm/command.ts";
+import { type ChartCrd, templatedCrds } from "../../helm/crds/chart-crds.ts";
 import { CRDS } from "../../helm/marks.ts";
+import { staticChartFile } from "../../helm/static-charts.ts";
 import { resourceOf } from "../../kube/paths.ts";
 import type { ReleaseName } from "../../model/evidence.ts";
 import type { HelmInstalls, Refusal } from "../../model/plan.ts";
@@ -26,6 +29,15 @@ export function installOf(subject: Case): Install | undefined {
   if (isHelmChart(workload.object)) return { ...known, helmChart: workload.object };
   const command = helmCommandOf(evidence.container, pod.metadata.namespace ?? "");
   return command && { ...known, command };
+}
+
+export async function chartCrdsOf({ subject, helmChart, command, named }: Install): Promise<ChartCrd[]> {
+  const source = helmChart?.spec ?? { chart: command?.chart };
+  const files = await readChart(subject.kube, source);
+  const crds = files ? templatedCrds(files) : [];
+  // A URL may name another server than the one that was asked, whose file of that name is another chart.
+  const isSurelyIt = helmChart?.spec?.chartContent || staticChartFile(source.chart);
+  return isSurelyIt || crds.some(({ name }) => name === named) ? crds : [];
 }
 
 export function successOf({ subject, helmChart }: Install): HelmInstalls {

@@ -99,6 +99,15 @@ describe("before a CRD with objects is adopted", () => {
     });
   });
 
+  test("a retry that podmend set is replaced first", async () => {
+    const own = config({ failurePolicy: "retry" });
+    own.metadata.managedFields = [
+      { manager: "podmend", operation: "Update", fieldsV1: { "f:spec": { "f:failurePolicy": {} } } },
+    ];
+    const plan = await planIn(underChart(installJob("web", "retry"), own));
+    expect(plan.steps).toMatchObject([{ changes: [{ from: "retry", to: "abort" }] }, { oneOf: ["abort"] }, {}]);
+  });
+
   test("only the Job's own policy counts", async () => {
     const pending = await planIn(underChart(installJob("web", "reinstall"), config({ failurePolicy: "abort" })));
     expect(stepsOf(pending)).toEqual(["wait helm-install-web", "patch anvils.x.test"]);

@@ -1,14 +1,15 @@
 // Uninstalling a release deletes its CRDs and all their objects, and a live `keep` does not prevent that.
 import { helmCommandOf, hooksMayUninstall, mayUninstallBeside } from "../../helm/command.ts";
 import {
-  configFieldsOf,
+  ABORT,
   configStep,
   FAILURE_POLICY_IN_JOB,
+  failurePolicyFor,
   failurePolicyOf,
+  hasOwnRetry,
   obeysFailurePolicy,
   readConfig,
   SAFE_FAILURE_POLICIES,
-  safeFailurePolicy,
 } from "../../helm/helm-charts.ts";
 import type { PodSpec } from "../../model/objects.ts";
 import type { Plan, Refusal, Step } from "../../model/plan.ts";
@@ -16,9 +17,9 @@ import { containerNamed } from "../../workloads/containers.ts";
 import { type HelmChart, installJobOf } from "../../workloads/kinds/helm-chart.ts";
 import { describeManager, managerOf } from "../../workloads/managers.ts";
 import type { Case } from "../remedy.ts";
-import type { Crd } from "./crd.ts";
+import type { Crd } from "../../helm/crds/crd.ts";
 import type { Install } from "./install.ts";
-import { clipped, describeCrds } from "./wording.ts";
+import { clipped, describeCrds } from "../../helm/crds/wording.ts";
 
 type Change = Pick<Plan, "action" | "steps">;
 
@@ -98,10 +99,11 @@ async function byFailurePolicy(
     const advice = `${danger} The HelmChart's spec.jobImage is not known to obey failurePolicy. Remove it, or name a klipper-helm with a tag from v0.7.0 on.`;
     return { refusal: { reason: "NoFailurePolicy", advice } };
   }
-  if (SAFE_FAILURE_POLICIES.includes(current)) return { steps: [] };
+  if (current === ABORT) return { steps: [] };
 
   const config = await readConfig(kube, ref);
-  const policy = safeFailurePolicy(await configFieldsOf(kube));
+  if (SAFE_FAILURE_POLICIES.includes(current) && !hasOwnRetry(config)) return { steps: [] };
+  const policy = failurePolicyFor(config);
   const write = configStep(ref, config, policy);
   const manager = write && config && managerOf(config);
   if (manager) {
@@ -112,7 +114,7 @@ async function byFailurePolicy(
     kind: "wait",
     target: installJobOf(ref),
     path: FAILURE_POLICY_IN_JOB,
-    oneOf: SAFE_FAILURE_POLICIES,
+    oneOf: hasOwnRetry(config) ? [ABORT] : SAFE_FAILURE_POLICIES,
   };
   if (!write) return { steps: [wait], action: "wait until the Job has its HelmChartConfig's failurePolicy" };
   return {

@@ -5,7 +5,7 @@ import { ApiError } from "../../kube/errors.ts";
 import type { KubeObject, ObjectMeta } from "../../model/objects.ts";
 import { job } from "../../workloads/kinds/job.ts";
 import { barePod } from "../../workloads/kinds/pod.ts";
-import { MAX_EXAMINED_OBJECTS } from "./contents.ts";
+import { MAX_EXAMINED_OBJECTS } from "../../helm/crds/contents.ts";
 import {
   chartContent,
   chartObject,

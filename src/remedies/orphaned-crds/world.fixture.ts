@@ -10,7 +10,7 @@ import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
 import { HELM_CHARTS, helmChart } from "../../workloads/kinds/helm-chart.ts";
 import { type Job, job } from "../../workloads/kinds/job.ts";
 import type { Case } from "../remedy.ts";
-import type { Crd } from "./crd.ts";
+import type { Crd } from "../../helm/crds/crd.ts";
 import { orphanedCrds } from "./index.ts";
 
 export const HELM: Container = { name: "helm", image: "helm", command: ["helm", "install", "web", "./chart"] };

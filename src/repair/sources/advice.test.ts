@@ -23,3 +23,15 @@ it.each<[string, Manager, Source, string]>([
   expect(managedByOf(goingBack)?.patch).toBeUndefined();
   expect(managedByOf(fix)?.patch).toContain(NEW_IMAGE);
 });
+
+it("advises no helm rollback for a release that has only its first revision", () => {
+  const plan = { ...imagePlan(), goesBack: true };
+  const advice = howToKeep({
+    manager: helm,
+    source: { isFirstRevision: true },
+    object: controller("Deployment"),
+    plan,
+  });
+  expect(advice).toContain("outside Helm");
+  expect(advice).not.toContain("helm rollback");
+});

@@ -99,6 +99,8 @@ function howToGoBack({ manager, source = {} }: Fix): string {
   if (k3s) return `revert the last change to HelmChart ${k3s.namespace}/${k3s.name} or to its HelmChartConfig.`;
   if (manager.tool === "Helm") {
     const { namespace = "", name = "" } = manager;
+    if (source.isFirstRevision)
+      return "the release has only its first revision, so the change was made outside Helm. Take it back where it was made.";
     return `roll back the release, REVISION being the last good one in its helm history: helm rollback ${quoted(name)} REVISION -n ${quoted(namespace)}`;
   }
   if (manager.kind === "operator") return "revert the change that made the new revision there.";

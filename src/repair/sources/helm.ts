@@ -1,13 +1,12 @@
 // A Helm release, and the k3s HelmChart that may be behind it.
 import { partOf, readPart } from "../../evidence/parts.ts";
 import {
-  configFieldsOf,
+  ABORT,
   type HelmChartConfig,
   obeysFailurePolicy,
   readConfig,
   releaseOf,
   SAFE_FAILURE_POLICIES,
-  safeFailurePolicy,
 } from "../../helm/helm-charts.ts";
 import { CRDS } from "../../helm/marks.ts";
 import { isStatus } from "../../kube/errors.ts";
@@ -63,7 +62,12 @@ function fieldFor(chart: HelmChart, config: HelmChartConfig | undefined, setting
 export async function helmSource(inquiry: Inquiry): Promise<Source> {
   const { kube, object } = inquiry;
   const [release, found] = await Promise.all([readRelease(inquiry), partOf(() => findChart(inquiry))]);
-  const source = { settings: release?.settings, chart: release?.chart, takesValues: true };
+  const source = {
+    settings: release?.settings,
+    chart: release?.chart,
+    isFirstRevision: release?.isFirstRevision,
+    takesValues: true,
+  };
   const isServerSide =
     release?.isServerSide ||
     object.metadata.managedFields?.some(({ manager, operation }) => manager === "helm" && operation === "Apply");
@@ -78,9 +82,7 @@ export async function helmSource(inquiry: Inquiry): Promise<Source> {
   const read = await partOf(() => readConfig(kube, chart.metadata));
   const config = read.state === "present" ? read.value : undefined;
   const options: ApplyOptions = { ...chart.spec, ...config?.spec };
-  const failurePolicy =
-    SAFE_FAILURE_POLICIES.find((policy) => policy === options.failurePolicy) ??
-    safeFailurePolicy((await ifReadable(() => configFieldsOf(kube))) ?? {});
+  const failurePolicy = SAFE_FAILURE_POLICIES.find((policy) => policy === options.failurePolicy) ?? ABORT;
   const { namespace = "", name } = chart.metadata;
   const k3s = { namespace, name, failurePolicy, field: fieldFor(chart, config, source.settings ?? []) };
   if (!isServerSide && options.serverSide !== "true") return { ...source, k3s };

@@ -38,7 +38,7 @@ function settingsOf(content: ReleaseContent, rendered: KubeObject, changes: Fiel
 export async function readRelease(
   { kube, object, changes }: Inquiry,
   storageNamespace?: string,
-): Promise<(Pick<Source, "settings" | "chart"> & { isServerSide: boolean }) | undefined> {
+): Promise<(Pick<Source, "settings" | "chart" | "isFirstRevision"> & { isServerSide: boolean }) | undefined> {
   const release = releaseNameOf(object);
   if (!release) return undefined;
   const stored = { name: release.name, namespace: storageNamespace ?? release.namespace };
@@ -50,6 +50,7 @@ export async function readRelease(
   return {
     settings: settingsOf(content, rendered, changes),
     chart: CHART_WORD.test(name) && CHART_WORD.test(version) ? { name, version } : undefined,
+    isFirstRevision: content.revision === 1 || undefined,
     isServerSide: content.isServerSide,
   };
 }

@@ -29,6 +29,8 @@ export interface Source {
   /** Why a field conflict could cost the whole release. */
   hazard?: string;
   settings?: Setting[];
+  /** Its Helm release has nothing to roll back to. */
+  isFirstRevision?: boolean;
   chart?: { name: string; version: string };
   k3s?: K3sChart;
   /** The API version of the Flux HelmRelease whose values take the settings. */

@@ -1,5 +1,6 @@
 // Works out what the HelmChartConfig must hold, so that the packaged chart gets what the user's chart got.
 import { isDeepStrictEqual } from "node:util";
+import type { ChartFiles } from "../../../helm/chart-archive.ts";
 import type { HelmChartConfig } from "../../../helm/helm-charts.ts";
 import type { KubeReader } from "../../../kube/access.ts";
 import type { JsonObject, Secret } from "../../../model/objects.ts";
@@ -8,7 +9,8 @@ import type { PackagedChart } from "../packaged-chart.ts";
 import { Refused } from "../refused.ts";
 import { exactVersion } from "../versions.ts";
 import { shortList } from "../words.ts";
-import { leavesOf } from "./leaves.ts";
+import { chartKeysOf, unreadKeys } from "./chart-keys.ts";
+import { isUnder, leavesOf } from "./leaves.ts";
 import { withSet } from "./set.ts";
 import { formerDefaults, translate } from "./translate.ts";
 import { keyName, merged, type Values } from "./tree.ts";
@@ -20,12 +22,16 @@ export interface MoveRequest {
   config?: HelmChartConfig;
   packaged: PackagedChart;
   version: string;
+  /** Of the packaged chart. */
+  files: ChartFiles;
   configHoldsSecrets: boolean;
 }
 
 export interface KeyReport {
   translated: string[];
   dropped: string[];
+  /** Copied, although the packaged chart seems to ignore them. */
+  unread: string[];
   /** Set by podmend, to the defaults of the user's version of the chart. */
   pinned: string[];
 }
@@ -34,6 +40,8 @@ export interface Move {
   /** Fields of the HelmChartConfig's spec. Null removes one. */
   fields: JsonObject;
   report: KeyReport;
+  /** With these values the chart makes custom resources. */
+  makesObjects: boolean;
 }
 
 function inlineLayers({ valuesContent, values }: ChartValues, kind: string): Values[] {
@@ -72,13 +80,14 @@ async function secretLayers(request: MoveRequest, { valuesSecrets = [] }: ChartV
   return layers;
 }
 
-function commentOn({ translated, dropped, pinned }: KeyReport, version: string): string[] {
+function commentOn({ translated, dropped, unread, pinned }: KeyReport, version: string): string[] {
   const section = (title: string, keys: string[]): string[] =>
     keys.length > 0 ? [title, ...keys.map((key) => `  ${key}`)] : [];
   return [
     `podmend moved the HelmChart's values here, for version ${version} of the packaged chart.`,
     ...section("Translated:", translated),
     ...section("Dropped:", dropped),
+    ...section("Copied, but that version seems to ignore them:", unread),
     ...section("Set to the defaults of the former chart:", pinned),
   ];
 }
@@ -108,9 +117,11 @@ export async function moveValues(request: MoveRequest): Promise<Move> {
 
   const writtenFor = exactVersion(own.version);
   const pinned: Values = writtenFor ? formerDefaults(afterwards, packaged, writtenFor, version) : new Map();
+  const chartKeys = chartKeysOf(request.files);
   const report = {
     translated: inline.translated.map(({ from, to }) => (from === to ? from : `${from} to ${to}`)),
     dropped: inline.dropped,
+    unread: unreadKeys(afterwards, chartKeys),
     pinned: leavesOf(pinned).map(({ path }) => keyName(path)),
   };
   const fields: JsonObject = {
@@ -118,5 +129,19 @@ export async function moveValues(request: MoveRequest): Promise<Move> {
     values: null,
     ...(references.length > 0 && { valuesSecrets: [...references, ...(config.valuesSecrets ?? [])] }),
   };
-  return { fields, report };
+  const makesObjects = leavesOf(merged(chartKeys.defaults, afterwards)).some(
+    ({ path, value }) => value && !(value instanceof Map) && packaged.objectKeys.some((key) => isUnder(path, key)),
+  );
+  return { fields, report, makesObjects };
+}
+
+/** True if the version that the HelmChart installs, which is the newest unless it names one, spells some key otherwise. */
+export function wereWrittenForAnotherVersion(
+  { spec = {} }: HelmChart,
+  config: HelmChartConfig | undefined,
+  packaged: PackagedChart,
+): boolean {
+  const layers = [...inlineLayers(spec, "HelmChart"), ...inlineLayers(config?.spec ?? {}, "HelmChartConfig")];
+  const version = exactVersion(spec.version) ?? packaged.changes.at(-1)?.since ?? "";
+  return translate(withSet(merged(...layers), spec.set), packaged, version).translated.length > 0;
 }

@@ -15,6 +15,20 @@ const REDIRECTION = "redirections: {entryPoint: {to: websecure, scheme: https}}"
 
 describe("a key that changed", () => {
   it.each([
+    [
+      "11.1.1",
+      "autoscaling: {metrics: [{type: Resource, resource: {name: cpu, targetAverageUtilization: 60}}]}",
+      "12.0.0",
+      "autoscaling: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]}",
+    ],
+    ["17.0.5", web("http3: true"), "39.0.7", web("http3: {enabled: true}")],
+    ["19.0.4", "rollingUpdate: {maxSurge: 2}", "20.3.0", "updateStrategy: {rollingUpdate: {maxSurge: 2}}"],
+    [
+      "39.0.7",
+      "providers: {kubernetesIngressNginx: {enabled: true}}",
+      "40.0.0",
+      "providers: {kubernetesIngressNGINX: {enabled: true}}",
+    ],
     ["24.0.0", web("redirectTo: websecure"), "25.0.0", web("redirectTo: {port: websecure}")],
     ["26.1.0", web("expose: true"), "27.0.0", web("expose: {default: true}")],
     ["32.1.0", "certResolvers: {le: {email: a}}", "33.0.0", "certificatesResolvers: {le: {acme: {email: a}}}"],
@@ -144,4 +158,16 @@ it("loses no key unreported", () => {
     SEEDED,
   );
   expect(translations).toBeGreaterThan(50);
+});
+
+it("moves Service fields into spec, which every version takes", () => {
+  const inSpec = "service: {spec: {loadBalancerClass: a, ipFamilies: [IPv6]}}";
+  expect(to("40.0.0", "service: {loadBalancerClass: a, ipFamilies: [IPv6]}").values).toEqual(read(inSpec));
+  expect(to("20.3.0", inSpec).values).toEqual(read(inSpec));
+});
+
+it("refuses an old autoscaling metric that is not a resource's", () => {
+  const metric = "autoscaling: {metrics: [{type: Pods, pods: {metricName: a, targetAverageValue: 1}}]}";
+  expect(() => to("27.0.2", metric)).toThrow("autoscaling.metrics");
+  expect(to("10.14.1", metric).translated).toEqual([]);
 });

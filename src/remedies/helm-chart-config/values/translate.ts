@@ -4,8 +4,7 @@ import type { KeyChange, KeyMove, PackagedChart } from "../packaged-chart.ts";
 import { Refused } from "../refused.ts";
 import { isAtLeast, isWithin } from "../versions.ts";
 import { counterpart, isAt, isUnder, type Leaf, leavesOf, treeOf } from "./leaves.ts";
-import { keyName, merged, nested, type Value, type Values, valueAt } from "./tree.ts";
-import { parseValues, writeValues } from "./yaml.ts";
+import { keyName, merged, nested, type Values, valueAt } from "./tree.ts";
 
 export interface Translation {
   values: Values;
@@ -23,23 +22,17 @@ function saysNothing({ value }: Leaf): boolean {
   return value === null || (value instanceof Map && value.size === 0);
 }
 
-function converted(leaf: Leaf, direction: Direction): Value {
-  const { value } = leaf;
-  if (direction === "backward") return value instanceof Map ? writeValues(value) : value;
-  const parsed = typeof value === "string" ? parseValues(value) : value;
-  if (parsed === undefined) throw untranslatable(leaf);
-  return parsed;
-}
-
 /** What the leaf becomes: itself, nothing, or one or more leaves elsewhere. */
 function moved(leaf: Leaf, move: KeyMove, direction: Direction): Leaf[] {
   const [from, to] = direction === "forward" ? [move.old, move.new] : [move.new, move.old];
-  if (!isUnder(leaf.path, from)) return [leaf];
+  if (!isUnder(leaf.path, from) || (move.forwardOnly && direction === "backward")) return [leaf];
   if (move.only && !(isAt(leaf.path, from) && move.only(leaf.value))) return [leaf];
   const path = [...counterpart(leaf.path, from, to), ...leaf.path.slice(from.split(".").length)];
-  const result = { ...leaf, path, value: move.parsesYaml ? converted(leaf, direction) : leaf.value };
+  const value = move.converts ? move.converts[direction](leaf.value) : leaf.value;
+  if (value === undefined) throw untranslatable(leaf);
+  const result = { ...leaf, path, value };
   const added = direction === "forward" ? Object.entries(move.adds ?? {}) : [];
-  return [result, ...added.map(([key, value]) => ({ ...leaf, path: counterpart(leaf.path, from, key), value }))];
+  return [result, ...added.map(([key, fixed]) => ({ ...leaf, path: counterpart(leaf.path, from, key), value: fixed }))];
 }
 
 /** Leaves that the version does not read are dropped if they say nothing, and refused otherwise. */
@@ -75,7 +68,7 @@ export function inLayoutOf(values: Values, chart: PackagedChart, version: string
 }
 
 export function translate(values: Values, chart: PackagedChart, version: string): Translation {
-  const whole = chart.changes.flatMap(({ moves }) => moves).flatMap((move) => (move.parsesYaml ? [move.new] : []));
+  const whole = chart.changes.flatMap(({ moves }) => moves).flatMap((move) => (move.converts ? [move.new] : []));
   const before = leavesOf(values, whole);
   const kept = before.filter(({ path }) => !chart.imageKeys.some((pattern) => isUnder(path, pattern)));
   const unsupported = chart.unsupportedKeys.filter((range) => isWithin(version, range)).map(({ key }) => key);

@@ -1,6 +1,6 @@
 // Owners of a CRD other than Helm.
 
-import { CRDS } from "../../helm/marks.ts";
+import { CRDS } from "../marks.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";

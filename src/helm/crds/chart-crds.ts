@@ -1,6 +1,6 @@
 // Finds the CRDs in a chart without rendering it.
 import { parse } from "yaml";
-import type { ChartFiles } from "../../helm/chart-archive.ts";
+import type { ChartFiles } from "../chart-archive.ts";
 import type { Versioning } from "./crd.ts";
 
 export interface ChartCrd {

@@ -1,8 +1,8 @@
 // Whether a CRD is another release's. That release's uninstall would delete it, whatever its marks say by then.
-import { releaseOf } from "../../helm/helm-charts.ts";
-import { objectsIn } from "../../helm/manifests.ts";
-import { CRDS, marksOf } from "../../helm/marks.ts";
-import { historyOf, isReleaseName, listRevisions, type Revision } from "../../helm/releases.ts";
+import { releaseOf } from "../helm-charts.ts";
+import { objectsIn } from "../manifests.ts";
+import { CRDS, marksOf } from "../marks.ts";
+import { historyOf, isReleaseName, listRevisions, type Revision } from "../releases.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { isStatus } from "../../kube/errors.ts";
 import { describeRef } from "../../kube/refs.ts";

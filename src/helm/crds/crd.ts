@@ -1,4 +1,4 @@
-import { CRDS } from "../../helm/marks.ts";
+import { CRDS } from "../marks.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import type { DeleteStep } from "../../model/plan.ts";
