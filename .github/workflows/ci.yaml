@@ -41,9 +41,9 @@ jobs:
       - run: npm run format:check
       - run: npm run lint
       - run: npm run typecheck
-      # With CI=true, the tests refuse a simulated node.
-      - run: CI=false npm test
-      - run: CI=false npm run test:install -- test/install/{monitoring,package,workflows}.test.ts
+      - run: npm test
+      - run: npm run test:install -- test/install/{monitoring,package,workflows}.test.ts
+      - run: npm run test:kubernetes1.29
       - if: ${{ !cancelled() && vars.KUBELET_RUNNER == '' }}
         run: echo "::warning::Nothing ran on a real kubelet, since the variable KUBELET_RUNNER is not set. See docs/releasing.md."
 
