@@ -24,6 +24,8 @@ if (!finished || !locked.every(isInstalled)) {
   const flags = ["--global=false", "--location=project", "--dry-run=false", "--include=dev", "--ignore-scripts"];
   const { status, error } = spawnSync("npm", ["ci", ...flags, "--no-audit", "--no-fund"], {
     cwd: root,
+    // On Windows npm is a batch file, which only a shell can start.
+    shell: process.platform === "win32",
     // npm advises --allow-scripts for a global install, and refuses it in a project.
     env: { ...process.env, npm_config_allow_scripts: undefined },
     // Standard output belongs to the caller: `npm pack` prints the tarball's name there.

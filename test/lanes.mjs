@@ -1,12 +1,9 @@
-// Runs vitest twice at once. The tests on the real kubelet mostly wait for its backoff, which leaves room for the rest.
+// Runs Node once for each list of arguments in a JSON array, all at once, and fails if any of them does.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 
-const LANES = [["e2e"], ["unit", "simulated"]];
-
 const codes = await Promise.all(
-  LANES.map(async (projects) => {
-    const args = [...process.argv.slice(2), ...projects.map((name) => `--project=${name}`), "--maxWorkers=1"];
+  JSON.parse(process.argv[2]).map(async (args) => {
     // Through a pipe, so that neither redraws the terminal over the other's lines.
     const lane = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
     lane.stdout.pipe(process.stdout);

@@ -2,6 +2,8 @@ import { type ChildProcess, fork, spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { commandEnvironment, isolatedEnvironment } from "./environment.ts";
+import { NotServed } from "./install/debian.ts";
+import { UnfitHost } from "./install/host.ts";
 import { installPrograms } from "./install/programs.ts";
 import type { ClusterOrder, ClusterReady, CommandStarted } from "./keeper.ts";
 import { exitOf, hasExited, messageOf, signalGroup } from "./processes.ts";
@@ -10,28 +12,37 @@ import { findKubeletObstacle, inNetworkOf } from "./real/namespaces.ts";
 const INTERRUPTS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** How long an interrupted command has to tidy up. */
 const GRACE_MS = 10_000;
+/** The usual exit code of a skipped test. `.ci/containerd2` looks for it. */
+const EXIT_NOT_SERVED = 77;
 
+const isCI = () => process.env.CI === "true";
 const say = (line: string) => console.error(line);
 const exitCodeFor = (signal: NodeJS.Signals) => 128 + constants.signals[signal];
 
 /**
  * Starts the shared cluster, runs the command `argv` in its network and removes the cluster again, whatever happens.
- * Resolves with the command's exit code, or with 1 after saying why there is no cluster.
+ * Resolves with the command's exit code, or with 1 after saying why there is no cluster. On a host that cannot run one,
+ * `withoutCluster` is given the reason and takes the command's place, except in CI.
  */
-export async function runInCluster(argv: string[]): Promise<number> {
+export async function runInCluster(
+  argv: string[],
+  withoutCluster?: (reason: string) => number | Promise<number>,
+): Promise<number> {
   try {
     const programs = await installPrograms(say);
     return await runWithKeeper({ programs, realKubelet: await canRunKubelet() }, argv);
   } catch (error) {
+    if (error instanceof UnfitHost && withoutCluster && !isCI()) return withoutCluster(error.message);
     say(messageOf(error));
-    return 1;
+    return error instanceof NotServed ? EXIT_NOT_SERVED : 1;
   }
 }
 
 async function canRunKubelet(): Promise<boolean> {
+  if (process.env.PODMEND_TEST_SIMULATED === "1") return false;
   const obstacle = await findKubeletObstacle();
   if (!obstacle) return true;
-  if (process.env.CI === "true") throw new Error(`CI must test on the real kubelet, which cannot run: ${obstacle}.`);
+  if (isCI()) throw new Error(`CI must test on the real kubelet, which cannot run: ${obstacle}.`);
   say(`Using a simulated node in place of the real kubelet: ${obstacle}.`);
   return false;
 }

@@ -1,7 +1,7 @@
 import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, run } from "../processes.ts";
-import { findProgram } from "./host.ts";
+import { checkHost } from "./host.ts";
 
 const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
 /** apt's words for a suite or package that the mirror lacks. A bad signature or a broken apt is not among them. */
@@ -15,12 +15,7 @@ type Apt = (...args: string[]) => Promise<string>;
 
 /** apt-get with lists of its own in `folder`, so that it needs no root and leaves the host's apt alone. */
 async function privateApt(folder: string, settings: string[] = []): Promise<Apt> {
-  if (!findProgram("apt-get") || !findProgram("dpkg")) {
-    throw new Error(
-      "The test cluster unpacks Debian's packages, and this host has no apt-get or dpkg.\n" +
-        "Run it on Debian, in a virtual machine if need be. `npm run test:unit` needs no cluster.",
-    );
-  }
+  checkHost({ apt: true });
   await mkdir(join(folder, "lists/partial"), { recursive: true });
   await mkdir(join(folder, "cache/archives/partial"), { recursive: true });
   const own = [`Dir::State::Lists=${folder}/lists`, `Dir::Cache=${folder}/cache`, "Acquire::Languages=none"];

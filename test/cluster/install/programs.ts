@@ -27,10 +27,11 @@ const DEBIAN: Bundle = {
 };
 
 const bundlesFor = ({ kubernetesMinor, containerdMajor }: Versions) => ({
+  // First, since it is the one that may not be served.
+  containerd: containerdMajor === 2 ? CONTAINERD_2 : DEBIAN,
+  debian: DEBIAN,
   kubernetes: kubernetes(kubernetesMinor),
   helm3: HELM_3,
-  debian: DEBIAN,
-  containerd: containerdMajor === 2 ? CONTAINERD_2 : DEBIAN,
 });
 
 export type Programs = ReturnType<typeof locatePrograms>;
@@ -60,9 +61,13 @@ function locatePrograms(bundles: ReturnType<typeof bundlesFor>) {
 /** Installs whatever the cache lacks, and says where each program is. */
 export async function installPrograms(say: (line: string) => void): Promise<Programs> {
   const bundles = bundlesFor(wantedVersions());
-  checkHost();
+  const isMissing = (bundle: Bundle) => !existsSync(bundlePath(bundle));
+  checkHost({
+    conda: [bundles.kubernetes, bundles.helm3].some(isMissing),
+    apt: [bundles.containerd, bundles.debian].some(isMissing),
+  });
   for (const bundle of Object.values(bundles)) {
-    if (existsSync(bundlePath(bundle))) continue;
+    if (!isMissing(bundle)) continue;
     say(`Installing ${bundle.name} into ${cacheDir()} (first run only)`);
     await installBundle(bundle);
   }

@@ -21,9 +21,7 @@ export const inNetworkOf = (pid: number, argv: string[]) => ["nsenter", `--targe
 
 /** Why the real kubelet cannot run here, if it cannot. */
 export async function findKubeletObstacle(): Promise<string | undefined> {
-  if (process.env.PODMEND_TEST_SIMULATED === "1") return "PODMEND_TEST_SIMULATED is set";
   if (process.getuid?.() !== 0) return "it needs root";
-  if (process.arch !== "x64") return "the test images run only on amd64";
   if (existsSync("/sys/fs/cgroup/cgroup.controllers")) return "it has been tried only with cgroup v1, and this is v2";
   if (!findProgram("mount")) return "it needs the mount program";
 
