@@ -16,11 +16,15 @@ const NAMESPACE = "cluster-test";
 const shared = sharedCluster();
 let simulated: PrivateCluster;
 let nodes: SimulatedNodes;
+/** The real node's, which the simulated one is to act as. */
+let containerdVersion: string;
 
 beforeAll(async () => {
+  const [node] = await shared.list<V1Node>("v1", "Node");
+  containerdVersion = node?.status?.nodeInfo?.containerRuntimeVersion.replace(/^containerd:\/\/v?/, "") ?? "";
   simulated = await startControlPlane();
   nodes = await addSimulatedNodes(simulated, [
-    { name: "pc", platform: "amd64" },
+    { name: "pc", platform: "amd64", containerd: containerdVersion },
     { name: "pi", platform: "arm" },
   ]);
   await Promise.all([shared.createNamespace(NAMESPACE), simulated.createNamespace(NAMESPACE)]);
@@ -123,6 +127,15 @@ describe.concurrent("the real kubelet and the simulated one agree on", () => {
     const noMatch = /rpc error: code = NotFound desc = .*: no match for platform in manifest( sha256:\w+)?: not found$/;
     await expectOnBoth("arm-only", waiting(/^(ErrImagePull|ImagePullBackOff)$/, noMatch));
     await expectOnBoth("arm-only", waiting(/^ImagePullBackOff$/, new RegExp(`^Back-off pulling image "${reference}"`)));
+  });
+
+  test("an index with only a 32-bit build", async () => {
+    await runOnBoth("only-386", { platforms: ["386", "arm64"] });
+    const message = expect.stringMatching(
+      /code = NotFound desc = get image config descriptor: content digest sha256:\w{64}: not found$/,
+    );
+    const fallsBack = /^(?:1|2\.0)\./.test(containerdVersion);
+    await expectOnBoth("only-386", only(fallsBack ? { ready: true } : { state: { waiting: { message } } }));
   });
 
   test("a script with no shebang", async () => {

@@ -35,7 +35,12 @@ describe.concurrent("the image is replaced", () => {
     ]);
     await eventually("the Events tell the story", async () => {
       for (const events of [await s.events("web"), await s.events("rebuild", { onPolicy: true })]) {
-        expect(events.map(({ reason }) => reason).toSorted()).toEqual(["Diagnosed", "Remediated", "Remediating"]);
+        const story = events.map(({ message }) => message).join("\n");
+        expect(events.map(({ reason }) => reason).toSorted(), story).toEqual([
+          "Diagnosed",
+          "Remediated",
+          "Remediating",
+        ]);
       }
     });
     expect((await s.status()).summary).toEqual({
