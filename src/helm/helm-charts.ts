@@ -3,7 +3,7 @@ import type { KubeReader } from "../kube/access.ts";
 import { FIELD_MANAGER } from "../kube/client.ts";
 import { refOf } from "../kube/refs.ts";
 import type { ReleaseName } from "../model/evidence.ts";
-import type { JsonObject, KubeObject, ObjectRef, PodSpec } from "../model/objects.ts";
+import type { JsonObject, KubeObject, ManagedFieldsEntry, ObjectRef, PodSpec } from "../model/objects.ts";
 import type { CreateStep, FieldChange, FieldPath, PatchStep } from "../model/plan.ts";
 import { type ChartValues, HELM_CHARTS, type HelmChart } from "../workloads/kinds/helm-chart.ts";
 import { CRDS } from "./marks.ts";
@@ -58,12 +58,16 @@ export async function configFieldsOf(kube: KubeReader): Promise<Record<string, S
   );
 }
 
-/** True for a `retry` that podmend's field manager wrote, as its first release did. */
-export function hasOwnRetry(object: HelmChart | HelmChartConfig | undefined): boolean {
-  const owners = object?.metadata.managedFields?.filter(
+export function failurePolicyOwners(object: HelmChart | HelmChartConfig | undefined): ManagedFieldsEntry[] {
+  return (object?.metadata.managedFields ?? []).filter(
     ({ fieldsV1 }) => (fieldsV1?.["f:spec"] as JsonObject | undefined)?.["f:failurePolicy"],
   );
-  return object?.spec?.failurePolicy === "retry" && owners?.length === 1 && owners[0]?.manager === FIELD_MANAGER;
+}
+
+/** True for a `retry` that podmend's field manager wrote, as its first release did. */
+export function hasOwnRetry(object: HelmChart | HelmChartConfig | undefined): boolean {
+  const owners = failurePolicyOwners(object);
+  return object?.spec?.failurePolicy === "retry" && owners.length === 1 && owners[0]?.manager === FIELD_MANAGER;
 }
 
 /** A policy that a person chose stays, if it keeps a failed release. */

@@ -21,6 +21,4 @@ export interface Diagnosis {
   namedFile?: string;
   /** The CRD that Helm may not import. */
   conflictingCrd?: string;
-  /** The chart's schema does not know some key of the values. */
-  rejectsKeys?: boolean;
 }

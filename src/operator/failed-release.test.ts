@@ -1,12 +1,12 @@
 import { expect, it } from "vitest";
-import { attempt, NOW, object, policy, reader, record } from "../../test/support/objects.ts";
+import { attempt, ended, NOW, object, pod, policy, reader, record, run, stampAgo } from "../../test/support/objects.ts";
 import { configStep } from "../helm/helm-charts.ts";
 import { refOf } from "../kube/refs.ts";
 import type { KubeObject } from "../model/objects.ts";
 import { chart, config, revision } from "../remedies/helm-chart-config/world.fixture.ts";
 import type { Attempt } from "../repair/record.ts";
 import { type HelmChart, helmChart } from "../workloads/kinds/helm-chart.ts";
-import { releaseFailureOf } from "./failed-release.ts";
+import { HelmRetries, releaseFailureOf } from "./failed-release.ts";
 
 const RETRY = config({ failurePolicy: "retry" });
 const wrote = (from: string, to: string) =>
@@ -16,12 +16,18 @@ const wrote = (from: string, to: string) =>
     plan: { ...attempt().plan, steps: [configStep(refOf(chart()), config({ failurePolicy: from }), to)!] },
   });
 
-async function assessmentWith(objects: KubeObject[], attempts: Attempt[] = [], target = chart()) {
-  const kube = reader(objects);
+async function assessmentWith(
+  objects: KubeObject[],
+  attempts: Attempt[] = [],
+  target = chart(),
+  forbidden: string[] = [],
+  isLooping = false,
+) {
+  const kube = reader(objects, forbidden);
   const workload = await helmChart(target as HelmChart, kube);
   const namespace = object("v1", "Namespace", "kube-system");
   const scene = { workload, namespace, record: record(...attempts), pods: [], policies: [policy()], now: NOW };
-  return (await releaseFailureOf(kube, scene, []))?.answer.assessment;
+  return (await releaseFailureOf(kube, scene, [], isLooping))?.answer.assessment;
 }
 
 it("replaces a retry that the record shows podmend to have patched in last", async () => {
@@ -43,4 +49,25 @@ it.each([
   ],
 ])("says nothing of %s", async (_case, objects, target) => {
   expect(await assessmentWith(objects, [], target)).toBeUndefined();
+});
+
+it("leaves a retry that a person has written since", async () => {
+  const fieldsV1 = { "f:spec": { "f:failurePolicy": {} } };
+  const managedFields = [{ manager: "kubectl-edit", operation: "Update" as const, time: stampAgo(5), fieldsV1 }];
+  const objects = [config({ failurePolicy: "retry" }, { managedFields }), revision("failed")];
+  expect(await assessmentWith(objects, [wrote("reinstall", "retry")])).toMatchObject({ hold: { state: "NeedsHuman" } });
+});
+
+it("goes by the pods' repeated retries where the release may not be read, and says so", async () => {
+  const retries = new HelmRetries();
+  const afterPod = (uid: string) => {
+    const metadata = { uid, namespace: "kube-system", labels: { "helmcharts.helm.cattle.io/chart": "traefik" } };
+    retries.note(pod({ helm: ended(run(0, 1, { message: "Upgrading traefik from failed state" })) }, { metadata }));
+    return assessmentWith([RETRY], [], chart(), ["Secret"], retries.isLooping(refOf(chart())));
+  };
+  expect([await afterPod("a"), await afterPod("a")]).toEqual([undefined, undefined]);
+  expect(await afterPod("b")).toMatchObject({
+    diagnosis: { confidence: "Likely" },
+    gaps: [{ what: "the Helm release" }],
+  });
 });

@@ -1,4 +1,5 @@
 // A HelmChart is judged by its release, since its Job can complete, and its pods come and go, while Helm keeps failing.
+import { LRUCache } from "lru-cache";
 import { failedRelease } from "../diagnosis/helm/stuck-release.ts";
 import { helmRun } from "../diagnosis/helm/run.ts";
 import { cannotPull } from "../evidence/failures.ts";
@@ -7,7 +8,7 @@ import {
   ABORT,
   configStep,
   failurePolicyOf,
-  HELM_CHART_CONFIGS,
+  failurePolicyOwners,
   type HelmChartConfig,
   hasOwnRetry,
   readConfig,
@@ -16,12 +17,14 @@ import {
 } from "../helm/helm-charts.ts";
 import { failedRevision, historyOf } from "../helm/releases.ts";
 import type { KubeReader } from "../kube/access.ts";
-import { describeRef, refOf } from "../kube/refs.ts";
+import { describeRef, refKey, refOf } from "../kube/refs.ts";
 import type { HelmFacts } from "../model/evidence.ts";
-import type { ObjectRef, Pod } from "../model/objects.ts";
+import type { Json, ObjectRef, Pod } from "../model/objects.ts";
 import type { Plan } from "../model/plan.ts";
 import { quoteHelmError } from "../repair/helm-quote.ts";
-import { activeAttempt, type RepairRecord } from "../repair/record.ts";
+import { stepsOn } from "../repair/plans.ts";
+import { timeOf } from "../workloads/containers.ts";
+import { type Attempt, activeAttempt, type RepairRecord } from "../repair/record.ts";
 import { CHART_LABEL, HELM_CHARTS, type HelmChart, isHelmChart } from "../workloads/kinds/helm-chart.ts";
 import { managerOf } from "../workloads/managers.ts";
 import type { Answer } from "./assessments.ts";
@@ -37,21 +40,35 @@ export interface ReleaseFailure {
   answer: Answer;
 }
 
-/** The HelmChart of a completed pod that says it has retried a failed release. That is only a reason to look. */
-export function chartRetriedBy({ metadata: { namespace, labels }, status }: Pod): ObjectRef | undefined {
-  const name = labels?.[CHART_LABEL];
-  const hasRetried = name && status?.containerStatuses?.[0]?.state?.terminated?.message?.includes("from failed state");
-  return hasRetried ? { ...HELM_CHARTS, namespace, name } : undefined;
+/** Counts the completed pods that say they have retried a failed release. One may have been the retry that passed. */
+export class HelmRetries {
+  private readonly recent = new LRUCache<string, { podUid?: string; count: number }>({ max: 1000, ttl: RECHECK_MS });
+
+  /** Returns the HelmChart that is worth a look, if any. */
+  note({ metadata: { namespace, labels, uid }, status }: Pod): ObjectRef | undefined {
+    const name = labels?.[CHART_LABEL];
+    if (!name || !status?.containerStatuses?.[0]?.state?.terminated?.message?.includes("from failed state"))
+      return undefined;
+    const chart = { ...HELM_CHARTS, namespace, name };
+    const { podUid, count = 0 } = this.recent.get(refKey(chart)) ?? {};
+    if (podUid !== uid) this.recent.set(refKey(chart), { podUid: uid, count: count + 1 });
+    return chart;
+  }
+
+  isLooping(chart: ObjectRef): boolean {
+    return (this.recent.get(refKey(chart))?.count ?? 0) > 1;
+  }
 }
 
 /** A field that podmend patched is handed back to its former manager, and then only the record tells who wrote it. */
 function lastWroteRetry({ attempts }: RepairRecord, config: HelmChartConfig): boolean {
-  const written = attempts
-    .flatMap(({ plan, stepsDone }) => plan.steps.slice(0, stepsDone))
-    .filter(({ target }) => target.kind === HELM_CHART_CONFIGS.kind && target.uid === config.metadata.uid)
-    .flatMap((step) => ("changes" in step ? step.changes : []))
-    .findLast(({ path }) => path.at(-1) === "failurePolicy");
-  return written?.to === "retry";
+  const policySetBy = ({ plan, stepsDone }: Attempt): Json | undefined =>
+    stepsOn({ ...plan, steps: plan.steps.slice(0, stepsDone) }, refOf(config))
+      .flatMap(({ changes }) => changes)
+      .findLast(({ path }) => path.at(-1) === "failurePolicy")?.to;
+  const last = attempts.findLast(policySetBy);
+  if (!last || policySetBy(last) !== "retry") return false;
+  return failurePolicyOwners(config).every(({ time }) => timeOf(time) <= (last.writtenAt ?? last.startedAt));
 }
 
 /** Undefined unless the `retry` is podmend's own. */
@@ -82,6 +99,7 @@ export async function releaseFailureOf(
   kube: KubeReader,
   { workload, namespace, record, policies, now }: Scene,
   ofPods: Failure[],
+  isLooping: boolean,
 ): Promise<ReleaseFailure | undefined> {
   const chart = workload.object;
   if (!isHelmChart(chart) || chart.metadata.deletionTimestamp || activeAttempt(record)) return undefined;
@@ -100,19 +118,21 @@ export async function releaseFailureOf(
   if (!SAFE_FAILURE_POLICIES.includes(failurePolicy) || isIgnored) return undefined;
   const release = releaseOf(chart);
   const history = await partOf(() => historyOf(kube, release));
-  if (history.state !== "present" || !failedRevision(history.value)) return undefined;
+  if (!(history.state === "present" ? failedRevision(history.value) : isLooping && failurePolicy === "retry"))
+    return undefined;
 
   const facts: HelmFacts = {
     release,
     helmChart: { namespace: namespace.metadata.name, name: chart.metadata.name },
-    history: { state: "present", value: history.value.map(({ status }) => status) },
+    history: history.state === "present" ? { ...history, value: history.value.map(({ status }) => status) } : history,
     crdMarks: { state: "notFetched" },
   };
   const run = helmRun({ helm: { state: "present", value: facts } });
   const diagnosis = failedRelease(run, failurePolicy, await quoteHelmError(kube, workload));
-  const plan = failurePolicy === "retry" ? planToAbort(chart, config, record, policy) : undefined;
+  const plan = run.history && failurePolicy === "retry" ? planToAbort(chart, config, record, policy) : undefined;
   const outcome = plan ? { plan } : { hold: needsHuman({ reason: "NoRemedy", advice: diagnosis.advice }) };
-  const assessment = { diagnosis, ties: {}, gaps: [], isBenign: false, ...outcome };
+  const gaps = history.state === "denied" ? [{ what: "the Helm release", why: history.detail }] : [];
+  const assessment = { diagnosis, ties: {}, gaps, isBenign: false, ...outcome };
   return {
     failure: { container: CONTAINER, policy, instances, podLabels },
     answer: { assessment, isFresh: true, staleAt: now + RECHECK_MS },

@@ -122,7 +122,7 @@ export function samplesOf({ container, instances }: Failure, workload: Workload)
 /** When the failure is worth a finding: 0 for now, Infinity for not until it has restarted more. */
 export function ripeAt({ instances, policy }: Failure, diagnosis: Diagnosis): number {
   const { minRestarts } = policy.spec;
-  if (diagnosis.confidence === "Confirmed" && diagnosis.lasting) return 0;
+  if (instances.length === 0 || (diagnosis.confidence === "Confirmed" && diagnosis.lasting)) return 0;
   const times = instances.map((instance) => {
     const { pod, status } = instance;
     const { restartCount, state, lastState } = status;

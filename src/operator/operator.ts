@@ -21,6 +21,7 @@ import { isWorkloadKind } from "../workloads/adapters.ts";
 import { isProvisional, traceLineage } from "../workloads/owners.ts";
 import { type Assessment, type AssessTools, assess, type Question } from "./assess.ts";
 import { Assessments } from "./assessments.ts";
+import { HelmRetries } from "./failed-release.ts";
 import { FailingPods } from "./failing-pods.ts";
 import { Onsets } from "./onsets.ts";
 import { modeOf, type Policy } from "./policies.ts";
@@ -57,6 +58,7 @@ export class Operator {
   isSynced = false;
   private readonly now = Date.now;
   private readonly followers = new Followers();
+  private readonly helmRetries = new HelmRetries();
   private readonly onsets = new Onsets(this.now);
   private readonly reads: SharedReads;
   private readonly records: RecordStore;
@@ -127,6 +129,7 @@ export class Operator {
       policies,
       failingPods,
       followers,
+      helmRetries: this.helmRetries,
       assessments,
       records,
       repairs,
@@ -165,7 +168,7 @@ export class Operator {
   private async start(): Promise<void> {
     const { kube, metrics, log, signal } = this.options;
     const wake = (key: string): void => this.targetQueue.addAfter(key, FOLLOW_DELAY_MS);
-    const pods = watchPods({ kube, log, wake }, this.failingPods, this.followers);
+    const pods = watchPods({ kube, log, wake }, this.failingPods, this.followers, this.helmRetries);
     const remediations = watchRemediations({ kube, log, wake }, this.records.ledger);
     metrics.observe({
       findings: () => this.board.entries().map(({ finding }) => finding),

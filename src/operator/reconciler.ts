@@ -10,7 +10,7 @@ import { hasEnded } from "../workloads/containers.ts";
 import type { Workload } from "../workloads/workload.ts";
 import type { Assessments } from "./assessments.ts";
 import { type Decision, decide } from "./decide.ts";
-import { releaseFailureOf } from "./failed-release.ts";
+import { type HelmRetries, releaseFailureOf } from "./failed-release.ts";
 import type { FailingPods } from "./failing-pods.ts";
 import { type Failure, failuresOf, needsAssessing, recoversAt, type Scene, samplesOf } from "./failures.ts";
 import { NO_RIGHT_TO_RECORD } from "./holds.ts";
@@ -32,6 +32,7 @@ export interface ReconcilerParts {
   policies: ReadonlyMap<string, Policy>;
   failingPods: FailingPods;
   followers: Followers;
+  helmRetries: HelmRetries;
   assessments: Assessments;
   records: RecordStore;
   repairs: Repairs;
@@ -109,7 +110,7 @@ export class Reconciler {
       now: this.parts.now(),
     };
     const { failures: ofPods, overrides } = failuresOf(scene);
-    const release = await releaseFailureOf(kube, scene, ofPods);
+    const release = await releaseFailureOf(kube, scene, ofPods, this.parts.helmRetries.isLooping(workload.ref));
     const failures = release ? [release.failure] : ofPods;
     const active = activeAttempt(record);
     const unattended = failures.filter((failure) => needsAssessing(failure, active));

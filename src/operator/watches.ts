@@ -6,7 +6,7 @@ import { ListWatch } from "../kube/watch.ts";
 import type { Pod } from "../model/objects.ts";
 import type { Ledger } from "../repair/ledger.ts";
 import { REMEDIATIONS } from "../report/remediations.ts";
-import { chartRetriedBy } from "./failed-release.ts";
+import type { HelmRetries } from "./failed-release.ts";
 import type { FailingPods } from "./failing-pods.ts";
 import { skimPod } from "./skim.ts";
 import { type Followers, keyOfTarget } from "./targets.ts";
@@ -23,13 +23,14 @@ export function watchPods(
   { kube, log, wake }: WatchTools,
   failingPods: FailingPods,
   followers: Followers,
+  helmRetries: HelmRetries,
 ): ListWatch<Pod> {
   return new ListWatch<Pod>(kube, PODS, {
     skim: (json) => skimPod(json, Date.now()),
     onObject: (pod) => {
       failingPods.update(pod);
       followers.of(pod.metadata).forEach(wake);
-      const chart = chartRetriedBy(pod);
+      const chart = helmRetries.note(pod);
       if (chart) wake(keyOfTarget(chart));
     },
     onDelete: (pod) => {

@@ -17,10 +17,14 @@ const MASK = "***";
 const MAX_ERROR_LENGTH = 2000;
 const WORD = /[^\s=,:;"'`\\<>()[\]{}|]+/g;
 /** A shorter value is masked only where it stands alone, or `web` would hide every `webhook`. */
-const LEAST_MASKED_WITHIN = 8;
+const LEAST_MASKED_WITHIN = 5;
 /** Where errors repeat a value that the chart may have made up or reshaped, or a piece of a manifest. */
 const REPEATED =
-  /(?<=value: ?)(?:"(?:[^"\\]|\\.)*"?|[^\s{[]*[{[].*|[^\s:]+)|`[^`]*`|(?<=error found in ).*|(?<=\bgot )&.*/gi;
+  /(?<=value: ?)(?:"(?:[^"\\]|\\.)*"?|[^\s{[]*[{[].*|[^\s:]+)|`[^`]*`|(?<=anchor )'[^']*'|\b\d\.\d+e\+\d+|(?<=error found in ).*|(?<=\bgot )&.*/gi;
+
+function encoded(value: string): string {
+  return Buffer.from(value).toString("base64").replace(/=+$/, "");
+}
 
 function wordsIn(yaml: string): string[] {
   const words: string[] = [];
@@ -29,7 +33,7 @@ function wordsIn(yaml: string): string[] {
     if (document.errors.length > 0) return yaml.match(WORD) ?? [];
     visit(document, {
       Scalar(key, { value }) {
-        if (key !== "key") words.push(...(String(value).match(WORD) ?? []));
+        if (key !== "key") words.push(...(String(value).match(WORD) ?? []), encoded(String(value)));
       },
     });
   }

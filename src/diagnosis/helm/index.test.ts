@@ -216,14 +216,14 @@ describe.each([
 
   it("is advised only where a revision was deployed", () => {
     expect(adviceFor(facts(["deployed", last]))).toContain("helm rollback web -n shop");
-    for (const helm of [facts([last]), facts(["failed", last]), { state: "absent" } as const])
+    for (const helm of [facts([last]), facts(["deployed"]), facts(["failed", last]), { state: "absent" } as const])
       expect(adviceFor(helm)).not.toContain("helm rollback");
   });
 });
 
-it("tells a key that the schema does not know from a value of the wrong type", () => {
-  const rejectsKeys = (item: string) => diagnose(failed(schema(item))).rejectsKeys;
-  expect(rejectsKeys("- at '/ports/web': additional properties 'redirectTo' not allowed")).toBe(true);
-  expect(rejectsKeys("- ports.web: Additional property redirectTo is not allowed")).toBe(true);
-  expect(rejectsKeys("- at '/replicas': got string, want integer")).toBeUndefined();
+it("names every key of one complaint", () => {
+  const { summary } = diagnose(
+    failed(schema("- at '/ports/web': additional properties 'redirectTo', 'tls' not allowed")),
+  );
+  expect(summary).toContain("ports.web.redirectTo, ports.web.tls");
 });

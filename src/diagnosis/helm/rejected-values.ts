@@ -6,9 +6,8 @@ const MAX_KEYS = 5;
 const SCHEMA = /values don't meet the specifications of the schema/;
 /** Until 3.18 Helm writes `- a.b: …`, and later `- at '/a/b': …`. */
 const SCHEMA_ITEM = /^\s*- (?:at '([\w./~-]{0,200})'|\(root\)|([\w./-]{1,200})): (.*)$/gm;
-const SCHEMA_CHILD =
-  /^(?:Additional property ([\w./-]{1,100}) is not allowed|([\w./-]{1,100}) is required|(?:additional|missing) propert(?:y|ies) '([\w./-]{1,100})')/;
-const UNKNOWN_KEY = /additional propert(?:y|ies) .{1,400} not allowed/i;
+const SCHEMA_CHILDREN =
+  /^(?:Additional property ([\w./-]{1,100}) is not allowed|([\w./-]{1,100}) is required|(?:additional|missing) propert(?:y|ies) '([\w./', -]{1,1000})')/;
 const VALUES_KEY = /\.Values\.([\w.]{0,200}\w)/g;
 const UNPARSED =
   /failed parsing --set|cannot load values\.yaml|error unmarshaling JSON|failed to parse \S+: .{0,80}(?:YAML|unmarshal|yaml document)/i;
@@ -18,10 +17,15 @@ const INVALID_OBJECT =
   /error validating data|" is invalid: |cannot be handled as a|failed to create typed patch object/;
 const TEMPLATE = /\b[\w.-]{1,63}\/(?:charts\/[\w./-]{1,100}\/)?templates\/[\w./-]{1,100}(?::\d{1,5})?/;
 
-function schemaKeys(error: string): string[] {
-  return [...error.matchAll(SCHEMA_ITEM)].map(([, pointer, dotted, complaint = ""]) => {
-    const child = SCHEMA_CHILD.exec(complaint)?.slice(1).find(Boolean);
-    return [...(pointer?.split("/") ?? [dotted]), child].filter(Boolean).join(".");
+/** Each key that the chart's schema objects to. `isUnknown` where the objection is to the key, and not to its value. */
+export function schemaComplaints(error: string): { key: string; isUnknown: boolean }[] {
+  if (!SCHEMA.test(error)) return [];
+  return [...error.matchAll(SCHEMA_ITEM)].flatMap(([, pointer, dotted, complaint = ""]) => {
+    const children = SCHEMA_CHILDREN.exec(complaint)?.slice(1).find(Boolean) ?? "";
+    return children.split("', '").map((child) => ({
+      key: [...(pointer?.split("/") ?? [dotted]), child].filter(Boolean).join("."),
+      isUnknown: /^additional/i.test(complaint),
+    }));
   });
 }
 
@@ -34,7 +38,8 @@ function naming(keys: string[]): string {
 
 /** Completes "the values of the release …". A chart's own message may print a value, so only keys are taken from it. */
 function rejectionIn(error: string, isHelm: boolean): string | undefined {
-  if (SCHEMA.test(error)) return `do not meet the chart's schema${naming(schemaKeys(error))}`;
+  if (SCHEMA.test(error))
+    return `do not meet the chart's schema${naming(schemaComplaints(error).map(({ key }) => key))}`;
   const keys = naming([...error.matchAll(VALUES_KEY)].map(([, key = ""]) => key));
   const objection = chartObjection(error);
   if (objection) return `are refused by ${objection.template}${keys}`;
@@ -45,8 +50,7 @@ function rejectionIn(error: string, isHelm: boolean): string | undefined {
 }
 
 export const rejectedValues: Rule = (evidence) => {
-  const error = helmError(evidence);
-  const rejection = rejectionIn(error, ranHelm(evidence));
+  const rejection = rejectionIn(helmError(evidence), ranHelm(evidence));
   if (!rejection) return undefined;
   const { subject, facts, gap } = helmRun(evidence);
   const place = facts?.helmChart
@@ -58,7 +62,6 @@ export const rejectedValues: Rule = (evidence) => {
     lasting: false,
     summary: `the values of ${subject} ${rejection}`,
     advice: `Correct ${place}; helm show values lists what this version of the chart takes. ${readLogAdvice(evidence)}`,
-    ...(SCHEMA.test(error) && UNKNOWN_KEY.test(error) && { rejectsKeys: true }),
     ...gap,
   };
 };

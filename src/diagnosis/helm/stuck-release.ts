@@ -20,6 +20,8 @@ const UNINSTALL_WARNING = "An uninstall deletes all that the release holds, CRDs
 function rollBackOr(otherwise: string, { history, releaseArguments }: HelmRun): string {
   if (!history)
     return `roll back if helm history ${releaseArguments} shows a revision that was deployed, and if not, ${otherwise}`;
+  if (history.at(-1) === "deployed")
+    return `run Helm again: helm history ${releaseArguments} now ends in a deployed revision.`;
   if (!history.some(wasDeployed))
     return `since helm history ${releaseArguments} has no deployed revision, ${otherwise}`;
   return `run helm rollback ${releaseArguments} REVISION, with the last good revision in helm history ${releaseArguments}.`;
@@ -78,13 +80,13 @@ export const stuckRelease: Rule = (evidence) => {
   };
 };
 
-/** For a HelmChart whose release is known to have failed, under a failure policy that keeps it. `error` may be shown. */
+/** For a HelmChart whose release has failed, under a failure policy that keeps it. `error` may be shown. */
 export function failedRelease(run: HelmRun, failurePolicy: string, error: string | undefined): Diagnosis {
   const retries = failurePolicy === "retry";
   const statement = retries ? "has failed, and its failure policy is to retry" : WAITS_FOR_PERSON.statement;
   return {
     cause: "HelmReleaseStuck",
-    confidence: "Confirmed",
+    confidence: run.history ? "Confirmed" : "Likely",
     lasting: true,
     summary: `${run.subject} ${statement}${error ? `: ${error}` : ""}`,
     advice: retries

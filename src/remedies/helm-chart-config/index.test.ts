@@ -34,6 +34,7 @@ const MARKED = crd("traefik.io", {
   annotations: { "meta.helm.sh/release-name": "traefik-crd", "meta.helm.sh/release-namespace": "kube-system" },
 });
 const REJECTED = { cause: "HelmValuesRejected", confidence: "Likely" } as const;
+const schema = (item: string) => `Error: values don't meet the specifications of the schema(s):\n- at '${item}`;
 const DELETING = { remedies: { orphanedCRDs: { strategy: "DeleteIfEmpty" } } };
 const CLAIM = "kind: PersistentVolumeClaim\nmetadata:\n  name: data\n";
 const refs = (name: string) => [{ name, keys: ["values"] }];
@@ -208,26 +209,17 @@ describe("the plan", () => {
     expect(valuesOf(plan, "HelmChartConfig")).toEqual({ globalArguments: [VALUE] });
   });
 
-  it.each<[string, World, boolean]>([
-    [
-      "keys that the newest chart has renamed",
-      { chart: chart({ set: { "ports.web.redirectTo": "websecure" } }) },
-      true,
-    ],
-    [
-      "a key that only the packaged chart has",
-      { diagnosis: { rejectsKeys: true }, chart: chart({ set: { a: 1 } }) },
-      true,
-    ],
-    ["a wrong value", { chart: chart({ set: { "deployment.replicas": "two" } }) }, false],
-    ["keys of its own version", { chart: chart({ version: "20.5.3", set: { "ports.web.redirectTo": "x" } }) }, false],
-    [
-      "a chart that k3s does not package",
-      { diagnosis: { rejectsKeys: true }, chart: chart({}, { name: "shop" }) },
-      false,
-    ],
-  ])("for rejected values follows from %s, or not", async (_case, world, isMade) => {
-    const outcome = await outcomeIn({ ...world, diagnosis: { ...REJECTED, ...world.diagnosis } });
+  // biome-ignore format: a table
+  it.each<[string, boolean, object, string]>([
+    ["renamed keys", true, { "ports.web.redirectTo": "a", "ports.web.tls.enabled": "true" }, schema("/ports/web': additional properties 'redirectTo', 'tls' not allowed")],
+    ["a value of the old form", true, { "ports.web.http3": "true" }, schema("/ports/web/http3': got boolean, want object")],
+    ["a key that a template refuses", true, { "ports.web.redirectTo.port": "a" }, "Error: execution error at (a.yaml): redirectTo was removed"],
+    ["a misplaced key beside a renamed one", false, { "ports.web.redirectTo": "a", "ports.web.certResolver": "le" }, schema("/ports/web': additional properties 'redirectTo', 'certResolver' not allowed")],
+    ["a misplaced key below a renamed one", false, { "logs.level": "INFO" }, schema("': additional properties 'logs' not allowed")],
+    ["a wrong value", false, { "service.type": 5 }, schema("/service/type': got number, want string")],
+    ["another mistake", false, { "ports.web.redirectTo": "a" }, "Error: execution error at (a.yaml): wrong type of kind"],
+  ])("for %s, rejected by the chart, is made: %s", async (_case, isMade, set, error) => {
+    const outcome = await outcomeIn({ chart: chart({ set }), error, defaults: { ports: {} }, diagnosis: REJECTED });
     expect(outcome).toEqual(isMade ? { plan: expect.anything() } : undefined);
   });
 
@@ -291,8 +283,9 @@ describe("a refusal", () => {
       "ignore prots.web",
       {
         defaults: { ports: {} },
-        diagnosis: { ...REJECTED, rejectsKeys: true },
-        chart: chart({ set: { "prots.web": 1 } }),
+        diagnosis: REJECTED,
+        error: "Error: redirectTo",
+        chart: chart({ set: { "prots.web": 1, "ports.web.redirectTo": "a" } }),
       },
     ],
     ["NoFailurePolicy", "apply them again", { hasNoPolicy: true, objects: [crd("traefik.io"), ROUTE] }],

@@ -1,3 +1,4 @@
+import { helmError } from "../../diagnosis/helm/helm-error.ts";
 import { ABORT, configFieldsOf, failurePolicyFor, failurePolicyOf, readConfig } from "../../helm/helm-charts.ts";
 import { CRDS } from "../../helm/marks.ts";
 import type { KubeReader } from "../../kube/access.ts";
@@ -17,7 +18,8 @@ import { checkNoCrdRelease, checkRelease } from "./releases.ts";
 import { checkNotRke2, serversAmong } from "./servers.ts";
 import { configSteps, crdChartStep, switchStep, waitForInstall } from "./steps.ts";
 import { findTarballs, versionIn } from "./tarballs.ts";
-import { moveValues, wereWrittenForAnotherVersion } from "./values/move.ts";
+import { inlineValuesOf, moveValues } from "./values/move.ts";
+import { rejectsOnlyChangedKeys } from "./values/rejection.ts";
 import { shortList } from "./words.ts";
 import { RIGHTS } from "./rights.ts";
 
@@ -105,14 +107,11 @@ async function planMove(subject: Case, chart: HelmChart): Promise<Plan> {
   };
 }
 
-/** A chart may reject values for any reason, and only keys of another version are the move's business. */
-async function hasOutdatedValues({ kube, workload: { object }, diagnosis }: Case): Promise<boolean> {
+async function hasOutdatedValues({ kube, workload: { object }, evidence }: Case): Promise<boolean> {
   const packaged = isHelmChart(object) && !packagedFileOf(object) && packagedLike(object);
   if (!packaged) return false;
-  return (
-    diagnosis.rejectsKeys === true ||
-    wereWrittenForAnotherVersion(object, await readConfig(kube, object.metadata), packaged)
-  );
+  const values = inlineValuesOf(object, await readConfig(kube, object.metadata));
+  return rejectsOnlyChangedKeys(helmError(evidence), values, packaged);
 }
 
 async function plan(subject: Case): Promise<Outcome | undefined> {

@@ -41,8 +41,8 @@ export interface PackagedChart {
   registryKey: string;
   /** The key of the image's tag, and the tag that k3s runs with a tarball of this version. */
   tag: { key: string; of(tarballVersion: string, appVersion?: string): string | undefined };
-  /** Dropped, since the packaged chart needs the packaged image. */
-  imageKeys: string[];
+  /** Left out of the move. */
+  droppedKeys: (VersionRange & { key: string })[];
   unsupportedKeys: (VersionRange & { key: string })[];
   /** Oldest first. */
   changes: KeyChange[];

@@ -51,15 +51,22 @@ export const traefik: PackagedChart = {
   registryKey: "global.systemDefaultRegistry",
   // The mirror's tags lack the v of the chart's appVersion.
   tag: { key: "image.tag", of: (version, appVersion) => TAGS.get(version) ?? appVersion?.replace(/^v/, "") },
-  imageKeys: [
-    ...["name", "registry", "repository", "tag", "digest"].map((key) => `image.${key}`),
-    "versionOverride",
-    "global.systemDefaultRegistry",
+  droppedKeys: [
+    // The packaged chart needs the packaged image.
+    ...["name", "registry", "repository", "tag", "digest"].map((key) => ({ key: `image.${key}` })),
+    { key: "versionOverride" },
+    { key: "global.systemDefaultRegistry" },
+    // Switches for what is now always on. Later charts would take the second for a plugin's name.
+    { key: "experimental.http3", since: "18" },
+    { key: "experimental.plugins.enabled", since: "26" },
   ],
   unsupportedKeys: [
     { key: "certResolvers", before: "10.20.1" },
     // Traefik Hub is another image.
     { key: "hub.token" },
+    // It needed a Traefik 3 image in the charts that had it.
+    { key: "metrics.openTelemetry" },
+    { key: "service.internal", since: "27" },
   ],
   changes: [
     {

@@ -61,6 +61,8 @@ export interface World {
   tarballs?: Record<string, number>;
   /** The packaged chart's values.yaml. */
   defaults?: object;
+  /** What Helm printed. */
+  error?: string;
   diagnosis?: Partial<Case["diagnosis"]>;
   /** A controller from before `valuesSecrets`. */
   isOld?: boolean;
@@ -131,7 +133,15 @@ export async function outcomeIn(world: World): Promise<Outcome | undefined> {
       advice: WAY_OUT,
       ...world.diagnosis,
     },
-    evidence: { container, role: "app", status, log: absent, node: absent, image: absent, helm: absent },
+    evidence: {
+      container,
+      role: "app",
+      status,
+      log: { state: "present", value: (world.error ?? "").split("\n") },
+      node: absent,
+      image: absent,
+      helm: absent,
+    },
     pod: pod({ helm: status }),
     workload: await helmChart((world.chart ?? chart()) as HelmChart, kube),
     policy: policy(world.policy).spec,

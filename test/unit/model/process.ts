@@ -5,6 +5,7 @@ import type { Node, Pod } from "../../../src/model/objects.ts";
 import type { Plan } from "../../../src/model/plan.ts";
 import type { Assessment, Question } from "../../../src/operator/assess.ts";
 import { Assessments } from "../../../src/operator/assessments.ts";
+import { HelmRetries } from "../../../src/operator/failed-release.ts";
 import { FailingPods } from "../../../src/operator/failing-pods.ts";
 import { needsHuman } from "../../../src/operator/holds.ts";
 import { Onsets } from "../../../src/operator/onsets.ts";
@@ -70,6 +71,7 @@ export class Process {
       board,
       failingPods,
       assessments,
+      helmRetries: new HelmRetries(),
       followers: new Followers(),
       repairs: new Repairs({ ...tools, slotFreed: ignore, lookAgain: ignore }),
       starter: new Starter({ ...tools, policiesAreCurrent: async () => true }),

@@ -11,6 +11,7 @@ securityContext: {runAsUser: 1}
 readinessProbe: {periodSeconds: 1}
 updateStrategy: {rollingUpdate: {maxSurge: 1}}
 affinity:
+serviceMonitor: {enabled: false, interval: 1m}
 `;
 const TEMPLATE = `
 {{- range $name, $config := .Values.ports }}{{ index $config.expose "x" }}{{ $config.nodePort }}{{ end }}
@@ -37,11 +38,13 @@ it.each([
   "nameOverride: a",
   "ports: {websecure: {http3: false}, web: null}",
   "gone: null",
+  "serviceMonitor: {enabled: false, interval: 5s}",
 ])("takes %s", (text) => {
   expect(unread(text)).toEqual([]);
 });
 
 it.each([
+  ["serviceMonitor: {interval: 5s}", "serviceMonitor.interval"],
   ["globalArguments: [a]", "globalArguments"],
   ["rollingUpdate: {maxSurge: 2}", "rollingUpdate.maxSurge"],
   ["service: {loadBalancerClass: a}", "service.loadBalancerClass"],

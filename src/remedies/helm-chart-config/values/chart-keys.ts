@@ -2,7 +2,7 @@
 import type { ChartFiles } from "../../../helm/chart-archive.ts";
 import { Refused } from "../refused.ts";
 import { type Leaf, leavesOf } from "./leaves.ts";
-import { keyName, merged, type Value, type Values } from "./tree.ts";
+import { keyName, merged, type Value, type Values, valueAt } from "./tree.ts";
 import { parseValues } from "./yaml.ts";
 
 export interface ChartKeys {
@@ -68,8 +68,18 @@ function isRead({ path, value }: Leaf, chart: ChartKeys): boolean {
   return true;
 }
 
+/** Earlier charts turned some features on as soon as they had a setting, and later ones ask for `enabled`. */
+function isLeftOff({ path }: Leaf, values: Values, { defaults }: ChartKeys): boolean {
+  return path.some((_key, depth) => {
+    const enabled = [...path.slice(0, depth), "enabled"];
+    return valueAt(defaults, enabled) === false && valueAt(values, enabled) === undefined;
+  });
+}
+
 /** The keys that the chart shows no sign of reading. One that would break it is refused. */
 export function unreadKeys(values: Values, chart: ChartKeys): string[] {
-  const unread = leavesOf(values).filter((leaf) => !isRead(leaf, chart) && leaf.value !== null);
+  const unread = leavesOf(values).filter(
+    (leaf) => (!isRead(leaf, chart) || isLeftOff(leaf, values, chart)) && leaf.value !== null,
+  );
   return unread.map(({ path }) => keyName(path));
 }

@@ -106,7 +106,7 @@ export async function moveValues(request: MoveRequest): Promise<Move> {
   const [ownSecret, configSecret] = [await secretLayers(request, own), await secretLayers(request, config)];
 
   const effective = withSet(merged(...ownInline, ...ownSecret, ...configInline, ...configSecret), own.set);
-  const inline = translate(withSet(merged(...ownInline, ...configInline), own.set), packaged, version);
+  const inline = translate(inlineValuesOf(request.chart, request.config), packaged, version);
   // In the HelmChartConfig every Secret beats every inline value, which was not so before.
   const afterwards = merged(inline.values, ...ownSecret, ...configSecret);
   if (!isDeepStrictEqual(afterwards, translate(effective, packaged, version).values)) {
@@ -135,13 +135,8 @@ export async function moveValues(request: MoveRequest): Promise<Move> {
   return { fields, report, makesObjects };
 }
 
-/** True if the version that the HelmChart installs, which is the newest unless it names one, spells some key otherwise. */
-export function wereWrittenForAnotherVersion(
-  { spec = {} }: HelmChart,
-  config: HelmChartConfig | undefined,
-  packaged: PackagedChart,
-): boolean {
+/** All but those in Secrets. */
+export function inlineValuesOf({ spec = {} }: HelmChart, config: HelmChartConfig | undefined): Values {
   const layers = [...inlineLayers(spec, "HelmChart"), ...inlineLayers(config?.spec ?? {}, "HelmChartConfig")];
-  const version = exactVersion(spec.version) ?? packaged.changes.at(-1)?.since ?? "";
-  return translate(withSet(merged(...layers), spec.set), packaged, version).translated.length > 0;
+  return withSet(merged(...layers), spec.set);
 }

@@ -171,3 +171,9 @@ it("refuses an old autoscaling metric that is not a resource's", () => {
   expect(() => to("27.0.2", metric)).toThrow("autoscaling.metrics");
   expect(to("10.14.1", metric).translated).toEqual([]);
 });
+
+it("drops a switch that a later chart would take for a plugin", () => {
+  const values = "experimental: {plugins: {enabled: false}}";
+  expect(to("27.0.2", values).dropped).toEqual(["experimental.plugins.enabled"]);
+  expect(to("25.0.0", values).dropped).toEqual([]);
+});

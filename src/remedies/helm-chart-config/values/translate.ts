@@ -70,8 +70,10 @@ export function inLayoutOf(values: Values, chart: PackagedChart, version: string
 export function translate(values: Values, chart: PackagedChart, version: string): Translation {
   const whole = chart.changes.flatMap(({ moves }) => moves).flatMap((move) => (move.converts ? [move.new] : []));
   const before = leavesOf(values, whole);
-  const kept = before.filter(({ path }) => !chart.imageKeys.some((pattern) => isUnder(path, pattern)));
-  const unsupported = chart.unsupportedKeys.filter((range) => isWithin(version, range)).map(({ key }) => key);
+  const [dropped = [], unsupported = []] = [chart.droppedKeys, chart.unsupportedKeys].map((keys) =>
+    keys.filter((range) => isWithin(version, range)).map(({ key }) => key),
+  );
+  const kept = before.filter(({ path }) => !dropped.some((pattern) => isUnder(path, pattern)));
   const after = withoutUnread(translateLeaves(kept, chart, version), unsupported);
   const given = new Map(before.map(({ origin, value }) => [origin, value]));
   const survivors = new Set(after.map(({ origin }) => origin));
