@@ -8,10 +8,10 @@ export const IGNORE_ANNOTATION = `${GROUP}/ignore` as const;
 export const REPAIRED_ANNOTATION = `${GROUP}/repaired` as const;
 
 /** What a person can ask of a Remediation, by the annotation of that name with the plan's hash as its value. */
-export const WISHES = ["approve", "reject", "undo", "retry"] as const;
-export type Wish = (typeof WISHES)[number];
+export const USER_ACTIONS = ["approve", "reject", "undo", "retry"] as const;
+export type UserAction = (typeof USER_ACTIONS)[number];
 
-export function wishAnnotation(wish: Wish): string {
+export function actionAnnotation(wish: UserAction): string {
   return `${GROUP}/${wish}`;
 }
 

@@ -1,7 +1,14 @@
 import { type OpenApiSchema, RESOURCES, type Resource, schemaOf } from "./crd.ts";
-import { API_VERSION, IGNORE_ANNOTATION, REPAIRED_ANNOTATION, WISHES, type Wish, wishAnnotation } from "./names.ts";
+import {
+  API_VERSION,
+  IGNORE_ANNOTATION,
+  REPAIRED_ANNOTATION,
+  USER_ACTIONS,
+  type UserAction,
+  actionAnnotation,
+} from "./names.ts";
 
-const MEANING_OF_WISH: Record<Wish, string> = {
+const MEANING_OF_WISH: Record<UserAction, string> = {
   approve: "approves the plan",
   reject: "rejects the plan, for as long as the workload's template stays the same",
   undo: "takes back a repair that succeeded",
@@ -76,8 +83,8 @@ export function referenceMarkdown(): string {
         "A repaired workload",
         "What podmend changed, from what, and when. Only for people.",
       ],
-      ...WISHES.map((wish) => [
-        `\`${wishAnnotation(wish)}\``,
+      ...USER_ACTIONS.map((wish) => [
+        `\`${actionAnnotation(wish)}\``,
         "A Remediation",
         `With \`status.planHash\` as its value, it ${MEANING_OF_WISH[wish]}.`,
       ]),

@@ -1,14 +1,14 @@
 import "./lean-heap.ts";
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { InputError } from "../evidence/saved/saved.ts";
+import { InputError } from "../offline/saved.ts";
 import { ApiError, ConfigError, messageOf } from "../kube/errors.ts";
 import { addArchScanCommand } from "./arch-scan/command.ts";
 import { addDiagnoseCommand } from "./diagnose/command.ts";
 import { addNodeCheckCommand } from "./node-check.ts";
 import { addRunCommand } from "./run.ts";
 import { UsageError } from "./usage-error.ts";
-import { addWishCommands } from "./wish.ts";
+import { addWishCommands } from "./user-action.ts";
 
 const BAD_USE = 2;
 

@@ -8,7 +8,7 @@ import { explainDenial } from "../operator/denials.ts";
 import { type Address, serveEndpoints } from "../operator/endpoints.ts";
 import { Operator } from "../operator/operator.ts";
 import { RegistryClient } from "../registry/client.ts";
-import { Metrics } from "../report/metrics.ts";
+import { Metrics } from "../findings/metrics.ts";
 import {
   addClusterFlags,
   addRegistryFlags,
@@ -17,7 +17,7 @@ import {
   type RegistryFlags,
   registrySettingsOf,
 } from "./flags.ts";
-import { Leadership } from "./leadership.ts";
+import { Leadership } from "../operator/leadership.ts";
 import { UsageError } from "./usage-error.ts";
 
 const DEFAULT_NAMESPACE = "podmend-system";

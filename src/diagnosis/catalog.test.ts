@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { CAUSES, type Cause } from "../api/finding.ts";
-import type { Evidence } from "../model/evidence.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
 import { CATALOG } from "./catalog.ts";
 import { diagnose } from "./diagnose.ts";
 import { crash } from "./log/crash.fixture.ts";
@@ -8,7 +8,7 @@ import { ended, events, waiting } from "./startup/kubelet.fixture.ts";
 
 const helm = (error: string) => crash(`Error: UPGRADE FAILED: ${error}`);
 
-const EXAMPLES: Record<Cause, Evidence> = {
+const EXAMPLES: Record<Cause, ContainerEvidence> = {
   WrongArchitecture: crash("exec /web: exec format error"),
   UnsupportedHardware: crash("", {}, 132),
   BadEntrypoint: ended("StartError", 128, 'exec: "serve": executable file not found in $PATH'),

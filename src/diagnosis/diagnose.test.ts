@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import type { Evidence } from "../model/evidence.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
 import type { ImageBuild, Platform, ProgramFile } from "../model/image.ts";
 import type { ContainerState } from "../model/objects.ts";
 import { diagnose } from "./diagnose.ts";
@@ -14,7 +14,7 @@ const elf = (architecture: string, path = "/app"): ProgramFile => ({ path, forma
 const script: ProgramFile = { path: "/entry.sh", format: "script", interpreter: "/bin/sh" };
 const mounted: ProgramFile = { path: "/shared/tool", format: "mounted" };
 
-function registry(build?: Partial<ImageBuild>, platforms: Platform[] = [AMD64, ARM64]): Evidence["image"] {
+function registry(build?: Partial<ImageBuild>, platforms: Platform[] = [AMD64, ARM64]): ContainerEvidence["image"] {
   const whole = build && {
     labelled: ARM64,
     configured: ARM64,
@@ -30,12 +30,15 @@ function registry(build?: Partial<ImageBuild>, platforms: Platform[] = [AMD64, A
   };
 }
 
-const rateLimited: Evidence["image"] = {
+const rateLimited: ContainerEvidence["image"] = {
   state: "present",
   value: { proved: false, trouble: "RateLimited", message: "example.com is rate-limiting", retryAfterMs: 9000 },
 };
 
-function inState(state: ContainerState, image: Evidence["image"] = { state: "notFetched" }): Evidence {
+function inState(
+  state: ContainerState,
+  image: ContainerEvidence["image"] = { state: "notFetched" },
+): ContainerEvidence {
   return {
     container: { name: "app", image: IMAGE },
     role: "app",
@@ -47,17 +50,17 @@ function inState(state: ContainerState, image: Evidence["image"] = { state: "not
   };
 }
 
-function crashed(log: string, image?: Evidence["image"], exitCode = 1): Evidence {
+function crashed(log: string, image?: ContainerEvidence["image"], exitCode = 1): ContainerEvidence {
   const terminated = { exitCode, startedAt: "2024-01-01T00:00:00Z", finishedAt: "2024-01-01T00:00:01Z" };
   return { ...inState({ terminated }, image), log: { state: "present", value: log.split("\n") } };
 }
 
-function unpulled(message: string, image?: Evidence["image"]): Evidence {
+function unpulled(message: string, image?: ContainerEvidence["image"]): ContainerEvidence {
   const reason = message.startsWith("Back-off") ? "ImagePullBackOff" : "ErrImagePull";
   return inState({ waiting: { reason, message } }, image);
 }
 
-function verdict(evidence: Evidence): string {
+function verdict(evidence: ContainerEvidence): string {
   const { confidence, cause } = diagnose(evidence);
   return `${confidence} ${cause}`;
 }
@@ -227,7 +230,7 @@ describe("a foreign image that runs under emulation", () => {
 });
 
 describe("without a log", () => {
-  const silent = (image?: Evidence["image"]): Evidence => ({
+  const silent = (image?: ContainerEvidence["image"]): ContainerEvidence => ({
     ...crashed("", image),
     log: { state: "denied", detail: "pods/log is forbidden" },
   });

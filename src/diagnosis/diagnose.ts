@@ -1,6 +1,6 @@
 import type { Cause } from "../api/finding.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
-import type { Evidence } from "../model/evidence.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
 import { ownError, programBug } from "./application/application-error.ts";
 import { exitsImmediately } from "./configuration/exits-immediately.ts";
 import { unexplainedHelmRun } from "./helm/unexplained.ts";
@@ -14,12 +14,12 @@ import { unknown } from "./unknown.ts";
 const TROUBLES_OF_ANY_CLIENT = new Set<Cause>(["DependencyUnavailable", "RBACForbidden", "CertificateInvalid"]);
 
 /** The summary stays the same while the container fails the same way, since each change is a status write. */
-export function diagnose(evidence: Evidence): Diagnosis {
+export function diagnose(evidence: ContainerEvidence): Diagnosis {
   return firstAnswer([...statusRules, weighHelmLog, weighLog], evidence) ?? unknown(evidence);
 }
 
 /** The log's ending counts for more than what the status only suggests, and the noise before it for less. */
-function weighLog(evidence: Evidence): Diagnosis | undefined {
+function weighLog(evidence: ContainerEvidence): Diagnosis | undefined {
   const ending = endingOf(evidence);
   const { cause, vague, hint } = readLog(SIGNS, ending, evidence);
   const bug = programBug(evidence, ending);
@@ -36,7 +36,7 @@ function weighLog(evidence: Evidence): Diagnosis | undefined {
 }
 
 /** Helm's log may hold values, so it is not quoted, and only trouble with the cluster itself is read from it. */
-function weighHelmLog(evidence: Evidence): Diagnosis | undefined {
+function weighHelmLog(evidence: ContainerEvidence): Diagnosis | undefined {
   const unexplained = unexplainedHelmRun(evidence);
   if (!unexplained) return undefined;
   const { cause } = readLog(SIGNS, endingOf(evidence), evidence);
@@ -45,7 +45,7 @@ function weighHelmLog(evidence: Evidence): Diagnosis | undefined {
   return { ...cause, summary: cause.summary.replace(`: ${quote}`, ""), evidence: answers };
 }
 
-function firstAnswer(rules: Rule[], evidence: Evidence): Diagnosis | undefined {
+function firstAnswer(rules: Rule[], evidence: ContainerEvidence): Diagnosis | undefined {
   for (const rule of rules) {
     const diagnosis = rule(evidence);
     if (diagnosis) return diagnosis;

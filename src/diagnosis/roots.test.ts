@@ -2,22 +2,22 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { finding, SEEDED } from "../../test/support/objects.ts";
 import type { Cause, Finding } from "../api/finding.ts";
-import { type Ties, tie } from "./roots.ts";
+import { type Correlation, correlate } from "./roots.ts";
 
-const item = (id: string, cause: Cause, ties: Ties = {}, more: Partial<Finding> = {}) => ({
+const item = (id: string, cause: Cause, correlation: Correlation = {}, more: Partial<Finding> = {}) => ({
   finding: finding({ id, cause, target: { ...finding().target, name: id.split("/")[0] ?? id }, ...more }),
-  ties: { podLabels: { app: id }, ...ties },
+  correlation: { podLabels: { app: id }, ...correlation },
 });
 const waits = (id: string, on: string) =>
   item(id, "DependencyUnavailable", { shares: on, waitsFor: { namespace: "shop", selector: { app: on } } });
 const rootsOf = (...items: ReturnType<typeof item>[]) =>
-  Object.fromEntries(tie(items).map(({ id, rootId }) => [id, rootId ?? "-"]));
+  Object.fromEntries(correlate(items).map(({ id, rootId }) => [id, rootId ?? "-"]));
 
-describe("tie", () => {
+describe("correlate", () => {
   it("makes a failing dependency the root of all that wait for it, at any remove", () => {
     const items = [waits("web", "api"), waits("api", "db"), item("db", "OutOfMemory"), item("other", "OutOfMemory")];
     expect(rootsOf(...items)).toEqual({ web: "db", api: "db", db: "-", other: "-" });
-    expect(tie(items)[2]?.related).toEqual(["Deployment shop/api", "Deployment shop/web"]);
+    expect(correlate(items)[2]?.related).toEqual(["Deployment shop/api", "Deployment shop/web"]);
   });
 
   it("takes the oldest as the root where the dependency has no finding", () => {
@@ -48,7 +48,7 @@ describe("tie", () => {
   it("bounds the list", () => {
     const many = Array.from({ length: 31 }, (_, index) => waits(`w${index}`, "db"));
     expect(
-      tie(many)
+      correlate(many)
         .flatMap(({ related = [] }) => related)
         .slice(20),
     ).toEqual(["and 10 more"]);

@@ -3,11 +3,11 @@ import { type Cause, CONFIDENCES, type Finding, MAX_RELATED } from "../api/findi
 import { describeRef, refKey } from "../kube/refs.ts";
 import { matchesSelector } from "../kube/selectors.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
-import type { Evidence } from "../model/evidence.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
 import type { Labels } from "../model/objects.ts";
 import { parseReference } from "../registry/reference.ts";
 
-export interface Ties {
+export interface Correlation {
   /** The same for findings that have one cause between them. */
   shares?: string;
   /** The pods behind the Service that it waits for. */
@@ -17,10 +17,10 @@ export interface Ties {
   isBlank?: boolean;
 }
 
-export interface Tied<F> {
+export interface Correlated<F> {
   finding: F;
   /** Without them, the finding stays as it is. */
-  ties?: Ties;
+  correlation?: Correlation;
 }
 
 const OF_NODE: Cause[] = ["NodeCgroups", "NodeLimits", "NodeNetworking", "NodeRuntime", "CorruptImageOnNode"];
@@ -30,7 +30,10 @@ const WITHOUT_PROXY: Cause[] = ["DependencyUnavailable", "LivenessProbeKill", "E
 /** Causes that take many workloads down at once. */
 const SPREADING: Cause[] = [...OF_NODE, "MeshProxyMisconfigured", "WrongArchitecture", "DNSLoop"];
 
-function sharedKey({ cause, summary, dependency }: Diagnosis, { container, node, pod }: Evidence): string | undefined {
+function sharedKey(
+  { cause, summary, dependency }: Diagnosis,
+  { container, node, pod }: ContainerEvidence,
+): string | undefined {
   if (dependency) return dependency.name;
   if (OF_NODE.includes(cause)) return node.state === "present" ? node.value.name : pod?.spec.nodeName;
   if (OF_IMAGE.includes(cause)) return container.image;
@@ -44,7 +47,7 @@ function sharedKey({ cause, summary, dependency }: Diagnosis, { container, node,
   return isSidecar && cause !== "Unknown" ? `${container.name} ${container.image} ${summary}` : undefined;
 }
 
-export function tiesOf(diagnosis: Diagnosis, evidence: Evidence): Ties {
+export function correlationOf(diagnosis: Diagnosis, evidence: ContainerEvidence): Correlation {
   const key = sharedKey(diagnosis, evidence);
   const service = diagnosis.dependency?.service;
   const hasSelector = service?.selector !== undefined && Object.keys(service.selector).length > 0;
@@ -57,26 +60,28 @@ export function tiesOf(diagnosis: Diagnosis, evidence: Evidence): Ties {
 }
 
 /** The surest, then the oldest, so that a group keeps its root as it grows. */
-function bySeniority({ finding: a }: Tied<Finding>, { finding: b }: Tied<Finding>): number {
+function bySeniority({ finding: a }: Correlated<Finding>, { finding: b }: Correlated<Finding>): number {
   const bySureness = CONFIDENCES.indexOf(a.confidence) - CONFIDENCES.indexOf(b.confidence);
   return bySureness || a.firstSeen.localeCompare(b.firstSeen) || a.id.localeCompare(b.id);
 }
 
-function parentsOf<F extends Finding>(items: Tied<F>[]): Map<Tied<F>, Tied<F>> {
+function parentsOf<F extends Finding>(items: Correlated<F>[]): Map<Correlated<F>, Correlated<F>> {
   const seniorFirst = items.toSorted(bySeniority);
-  const firstBy = (keyOf: (item: Tied<F>) => string | undefined): Map<string | undefined, Tied<F>> =>
+  const firstBy = (keyOf: (item: Correlated<F>) => string | undefined): Map<string | undefined, Correlated<F>> =>
     new Map(
       seniorFirst
         .toReversed()
         .filter(keyOf)
         .map((item) => [keyOf(item), item]),
     );
-  const heads = firstBy(({ ties }) => ties?.shares);
+  const heads = firstBy(({ correlation }) => correlation?.shares);
   const proxies = firstBy(({ finding }) =>
     finding.cause === "MeshProxyMisconfigured" ? refKey(finding.target) : undefined,
   );
-  const explained = seniorFirst.filter(({ finding, ties }) => finding.cause !== "Unknown" && !ties?.isBlank);
-  const onlyCauseNear = ({ target: { namespace } }: Finding): Tied<F> | undefined => {
+  const explained = seniorFirst.filter(
+    ({ finding, correlation }) => finding.cause !== "Unknown" && !correlation?.isBlank,
+  );
+  const onlyCauseNear = ({ target: { namespace } }: Finding): Correlated<F> | undefined => {
     const near = explained.filter(
       ({ finding: { target } }) => !namespace || (target.namespace ?? namespace) === namespace,
     );
@@ -85,14 +90,14 @@ function parentsOf<F extends Finding>(items: Tied<F>[]): Map<Tied<F>, Tied<F>> {
     return first && isOnly && SPREADING.includes(first.finding.cause) ? first : undefined;
   };
 
-  const parentOf = (item: Tied<F>): Tied<F> | undefined => {
-    const { finding, ties: { shares, waitsFor, isBlank } = {} } = item;
+  const parentOf = (item: Correlated<F>): Correlated<F> | undefined => {
+    const { finding, correlation: { shares, waitsFor, isBlank } = {} } = item;
     const proxy = WITHOUT_PROXY.includes(finding.cause) ? proxies.get(refKey(finding.target)) : undefined;
-    const backs = ({ finding: { target }, ties }: Tied<F>): boolean =>
+    const backs = ({ finding: { target }, correlation }: Correlated<F>): boolean =>
       waitsFor !== undefined &&
       target.namespace === waitsFor.namespace &&
       refKey(target) !== refKey(finding.target) &&
-      matchesSelector({ matchLabels: waitsFor.selector }, ties?.podLabels);
+      matchesSelector({ matchLabels: waitsFor.selector }, correlation?.podLabels);
     const guess = isBlank ? onlyCauseNear(finding) : undefined;
     return proxy ?? (waitsFor && seniorFirst.find(backs)) ?? guess ?? heads.get(shares);
   };
@@ -100,8 +105,8 @@ function parentsOf<F extends Finding>(items: Tied<F>[]): Map<Tied<F>, Tied<F>> {
 }
 
 /** Workloads that wait for each other in a circle get the most senior of the circle as their root. */
-function rootOf<F extends Finding>(item: Tied<F>, parents: Map<Tied<F>, Tied<F>>): Tied<F> {
-  const path: Tied<F>[] = [];
+function rootOf<F extends Finding>(item: Correlated<F>, parents: Map<Correlated<F>, Correlated<F>>): Correlated<F> {
+  const path: Correlated<F>[] = [];
   let next = item;
   for (; !path.includes(next); next = parents.get(next) ?? next) path.push(next);
   return path.slice(path.indexOf(next)).toSorted(bySeniority)[0] ?? item;
@@ -115,11 +120,11 @@ function listOf(names: string[]): string[] {
 }
 
 /** The findings in the same order, with `rootId` on those that another explains and `related` on that other. */
-export function tie<F extends Finding>(items: Tied<F>[]): F[] {
-  const known = items.filter(({ ties }) => ties);
+export function correlate<F extends Finding>(items: Correlated<F>[]): F[] {
+  const known = items.filter(({ correlation }) => correlation);
   const parents = parentsOf(known);
   const roots = new Map(known.map((item) => [item, rootOf(item, parents)]));
-  const followers = new Map<Tied<F>, string[]>();
+  const followers = new Map<Correlated<F>, string[]>();
   for (const [{ finding }, root] of roots) {
     if (refKey(finding.target) === refKey(root.finding.target)) continue;
     const names = followers.get(root) ?? [];

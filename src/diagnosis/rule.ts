@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../model/diagnosis.ts";
-import type { Evidence } from "../model/evidence.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
 
 /** Pure. Undefined leaves the evidence to the next rule. */
-export type Rule = (evidence: Evidence) => Diagnosis | undefined;
+export type Rule = (evidence: ContainerEvidence) => Diagnosis | undefined;

@@ -1,16 +1,16 @@
 import type { Diagnosis } from "../model/diagnosis.ts";
-import type { Evidence, Lookup } from "../model/evidence.ts";
+import type { ContainerEvidence, Lookup } from "../model/evidence.ts";
 import { diagnose } from "./diagnose.ts";
 
 export interface Settled {
-  evidence: Evidence;
+  evidence: ContainerEvidence;
   diagnosis: Diagnosis;
 }
 
 /** Diagnoses from the evidence at hand, and again after each kind of lookup that the rules ask for. */
 export async function settle(
-  start: Evidence,
-  lookUp: (lookup: Lookup, evidence: Evidence) => Promise<Partial<Evidence>>,
+  start: ContainerEvidence,
+  lookUp: (lookup: Lookup, evidence: ContainerEvidence) => Promise<Partial<ContainerEvidence>>,
 ): Promise<Settled> {
   const asked = new Set<Lookup["kind"]>();
   for (let evidence = start; ; ) {

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../model/diagnosis.ts";
-import type { Evidence } from "../model/evidence.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
 
 /** A wording in a log that points to a cause. Which line of the log counts is not its concern. */
 export interface Sign {
@@ -10,7 +10,7 @@ export interface Sign {
   /** Set for a wording that ends a program whatever level it is logged at, and wherever in the log's tail it stands. */
   deadly?: boolean;
   /** Undefined if the rest of the evidence rules the cause out. The line is added to `evidence` by the caller. */
-  explain(match: RegExpExecArray, evidence: Evidence): Diagnosis | undefined;
+  explain(match: RegExpExecArray, evidence: ContainerEvidence): Diagnosis | undefined;
 }
 
 /** One sign for each wording of the same trouble. */

@@ -1,5 +1,5 @@
-import { cannotPull as failsToPull } from "../evidence/failures.ts";
-import type { Evidence, PodEvent } from "../model/evidence.ts";
+import { cannotPull as failsToPull } from "../workloads/failures.ts";
+import type { ContainerEvidence, PodEvent } from "../model/evidence.ts";
 import type { Termination } from "../model/objects.ts";
 
 /** While the container waits for any other reason, its last run is not what holds it back. */
@@ -13,17 +13,17 @@ const EXIT_NOT_STARTED = 128;
 const AT_ONCE_MS = 2000;
 
 /** The Events of this container and of its pod as a whole, newest first. */
-export function ownEvents({ events, container }: Evidence): PodEvent[] {
+export function ownEvents({ events, container }: ContainerEvidence): PodEvent[] {
   if (events?.state !== "present") return [];
   return events.value.filter((event) => (event.container ?? container.name) === container.name).toReversed();
 }
 
-export function cannotPull({ status }: Evidence): boolean {
+export function cannotPull({ status }: ContainerEvidence): boolean {
   return failsToPull(status);
 }
 
 /** The kubelet's pull error, in the same words during a back-off as before it. Empty where it gives none. */
-export function pullError({ status }: Evidence): string {
+export function pullError({ status }: ContainerEvidence): string {
   return (status.state?.waiting?.message ?? "")
     .replace(/^Back-off pulling image(?: "[^"]{0,500}")?(?:: )?/, "")
     .replace(/^ErrImagePull: /, "")
@@ -31,7 +31,7 @@ export function pullError({ status }: Evidence): string {
 }
 
 /** The pull errors in the Events, newest first. Older kubelets keep them nowhere else during a back-off. */
-export function pullErrorsInEvents(evidence: Evidence): string[] {
+export function pullErrorsInEvents(evidence: ContainerEvidence): string[] {
   const { pod, container } = evidence;
   const images = [...(pod?.spec.initContainers ?? []), ...(pod?.spec.containers ?? [])].map(({ image }) => image);
   return ownEvents(evidence).flatMap(({ message }) => {
@@ -43,14 +43,14 @@ export function pullErrorsInEvents(evidence: Evidence): string[] {
 }
 
 /** The latest finished run, unless something else now keeps the container from starting. */
-export function lastRun({ status }: Evidence): Termination | undefined {
+export function lastRun({ status }: ContainerEvidence): Termination | undefined {
   const reason = status.state?.waiting?.reason;
   if (reason !== undefined && !RESTART_REASONS.has(reason)) return undefined;
   return status.state?.terminated ?? status.lastState?.terminated;
 }
 
 /** The runtime's own words for why it could not create or start the container. */
-export function startError(evidence: Evidence): string | undefined {
+export function startError(evidence: ContainerEvidence): string | undefined {
   const run = lastRun(evidence);
   if (run?.message && START_FAILURE_REASONS.has(run.reason ?? "")) return run.message;
   const waiting = evidence.status.state?.waiting;
@@ -64,22 +64,22 @@ export function startError(evidence: Evidence): string | undefined {
 }
 
 /** An exit code that a signal does not explain, and a log that may. */
-export function failedByItself(evidence: Evidence): boolean {
+export function failedByItself(evidence: ContainerEvidence): boolean {
   const exitCode = lastRun(evidence)?.exitCode;
   return exitCode !== undefined && !STOPPED.has(exitCode) && lastLogLines(evidence, 1).length > 0;
 }
 
 /** The last run was killed, ended by SIGTERM, or shut down in good order. */
-export function wasStopped(evidence: Evidence): boolean {
+export function wasStopped(evidence: ContainerEvidence): boolean {
   return STOPPED.has(lastRun(evidence)?.exitCode ?? Number.NaN);
 }
 
-export function diedAtOnce(evidence: Evidence): boolean {
+export function diedAtOnce(evidence: ContainerEvidence): boolean {
   const run = lastRun(evidence);
   if (!run || run.exitCode === 0 || run.reason === "OOMKilled") return false;
   return Date.parse(run.finishedAt ?? "") - Date.parse(run.startedAt ?? "") <= AT_ONCE_MS;
 }
 
-export function lastLogLines({ log }: Evidence, count: number): string[] {
+export function lastLogLines({ log }: ContainerEvidence, count: number): string[] {
   return log.state === "present" ? log.value.filter((line) => line.trim() !== "").slice(-count) : [];
 }

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../model/diagnosis.ts";
-import type { Evidence } from "../model/evidence.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
 import { endingOf, tellingLine, wasKilled } from "./log/ending.ts";
 import { citing } from "./log/explain.ts";
 import { quoting } from "./log/gist.ts";
@@ -7,7 +7,7 @@ import { kubectl, logsCommand, theContainer } from "./log/names.ts";
 import { cannotPull, lastRun, pullError, startError } from "./symptoms.ts";
 
 /** A failure that no rule explains, in the words of the kubelet or the container. */
-export function unknown(evidence: Evidence): Diagnosis {
+export function unknown(evidence: ContainerEvidence): Diagnosis {
   if (cannotPull(evidence)) {
     return unexplained(
       `${evidence.container.image} cannot be pulled`,
@@ -41,7 +41,7 @@ export function unknown(evidence: Evidence): Diagnosis {
   );
 }
 
-function howItEnds(evidence: Evidence): string {
+function howItEnds(evidence: ContainerEvidence): string {
   const run = lastRun(evidence);
   if (evidence.logOnly || !run) return "fails for a reason that podmend does not know";
   return run.reason === "OOMKilled" ? "is killed for lack of memory" : `exits with code ${run.exitCode}`;

@@ -2,7 +2,7 @@ import type { KubeReader } from "../kube/access.ts";
 import { isStatus } from "../kube/errors.ts";
 import type { ApiFacts, Part } from "../model/evidence.ts";
 import type { KubeObject, ObjectCondition } from "../model/objects.ts";
-import { partOf, readPart } from "./parts.ts";
+import { partOf, readPart } from "../kube/parts.ts";
 
 interface ApiService extends KubeObject {
   spec?: { service?: { namespace: string; name: string } };

@@ -1,13 +1,13 @@
 import type { KubeReader } from "../kube/access.ts";
-import type { Evidence, NodeFacts, Part } from "../model/evidence.ts";
+import type { ContainerEvidence, NodeFacts, Part } from "../model/evidence.ts";
 import type { ContainerState, Node } from "../model/objects.ts";
 import { containersOf, type PodContainer } from "../workloads/containers.ts";
 import { platformOf } from "../workloads/nodes.ts";
 import { runtimeOf } from "../workloads/runtimes.ts";
 import { readEvents } from "./events.ts";
 import { readCrashLog } from "./logs.ts";
-import { readPart } from "./parts.ts";
-import { sanitizeLines } from "./sanitize.ts";
+import { readPart } from "../kube/parts.ts";
+import { sanitizeLines } from "../text/sanitize.ts";
 
 /** A termination message is the container's own text, like its log. */
 function sanitizeState({ waiting, running, terminated }: ContainerState = {}): ContainerState {
@@ -24,7 +24,7 @@ async function readNode(kube: KubeReader, name: string | undefined): Promise<Par
 }
 
 /** The cheap evidence. A rule asks for the rest. */
-export async function gatherEvidence(kube: KubeReader, failing: PodContainer): Promise<Evidence> {
+export async function gatherEvidence(kube: KubeReader, failing: PodContainer): Promise<ContainerEvidence> {
   const { pod, spec, role, status } = failing;
   const [log, node, events] = await Promise.all([
     readCrashLog(kube, failing),

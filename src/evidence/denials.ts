@@ -17,8 +17,8 @@ export function notingDenials(kube: KubeReader, denials: Set<string>): KubeReade
       }
     },
     readLog: (request) => kube.readLog(request).catch(note),
-    mayI: (request) => kube.mayI(request),
-    mayAccount: (account, request) => kube.mayAccount(account, request).catch(note),
+    canI: (request) => kube.canI(request),
+    canServiceAccount: (account, request) => kube.canServiceAccount(account, request).catch(note),
     // Only k3s serves files, and any other API server forbids them.
     readFile: (path, method) => kube.readFile(path, method),
   };

@@ -2,8 +2,8 @@ import type { KubeReader } from "../kube/access.ts";
 import type { Part, PodEvent } from "../model/evidence.ts";
 import type { KubeObject, Pod } from "../model/objects.ts";
 import { timeOf } from "../workloads/containers.ts";
-import { partOf } from "./parts.ts";
-import { sanitizeLines } from "./sanitize.ts";
+import { partOf } from "../kube/parts.ts";
+import { sanitizeLines } from "../text/sanitize.ts";
 
 const MAX_EVENTS_READ = 300;
 const MAX_EVENTS_KEPT = 30;

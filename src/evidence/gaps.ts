@@ -1,8 +1,18 @@
-import type { Evidence, Part } from "../model/evidence.ts";
+import type { ContainerEvidence, Part } from "../model/evidence.ts";
 import type { Unchecked } from "../model/report.ts";
 
 /** The evidence that was denied, or that a registry or node failed to give. */
-export function gapsOf({ log, node, events, helm, reference, service, api, access, image }: Evidence): Unchecked[] {
+export function gapsOf({
+  log,
+  node,
+  events,
+  helm,
+  reference,
+  service,
+  api,
+  access,
+  image,
+}: ContainerEvidence): Unchecked[] {
   const parts: Record<string, Part<unknown> | undefined> = {
     "the log": log,
     "the node": node,

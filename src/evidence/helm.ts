@@ -7,7 +7,7 @@ import type { HelmFacts, Part } from "../model/evidence.ts";
 import type { KubeObject } from "../model/objects.ts";
 import type { PodContainer } from "../workloads/containers.ts";
 import { isHelmChart } from "../workloads/kinds/helm-chart.ts";
-import { partOf } from "./parts.ts";
+import { partOf } from "../kube/parts.ts";
 
 function identityOf(
   target: KubeObject,

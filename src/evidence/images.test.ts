@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from "vitest";
 import { ARM64, crashing, OLD_IMAGE, object, pod, reader, type State, waiting } from "../../test/support/objects.ts";
-import type { Evidence } from "../model/evidence.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
 import type { ImageReader, RegistryTrouble } from "../model/image.ts";
 import { imagesOf, proveImage, referencesThatRan } from "./images.ts";
 
@@ -10,7 +10,7 @@ const ALIAS = `example.com/shop/alias@${DIGEST}`;
 const PINNED = `${OLD_IMAGE}@sha256:${"b".repeat(64)}`;
 const FACTS = { digest: DIGEST, platforms: [ARM64], isIndex: true };
 
-function evidence(imageID?: string, image = OLD_IMAGE, state: State = crashing(1)): Evidence {
+function evidence(imageID?: string, image = OLD_IMAGE, state: State = crashing(1)): ContainerEvidence {
   return {
     container: { name: "app", image },
     role: "app",
@@ -32,7 +32,7 @@ function registry(...troubles: RegistryTrouble[]) {
 }
 
 describe("referencesThatRan", () => {
-  it.each<[string, Evidence, string[]]>([
+  it.each<[string, ContainerEvidence, string[]]>([
     ["the digest that ran, not the tag", evidence(RAN), [RAN]],
     ["the same under Docker's prefix", evidence(`docker-pullable://${RAN}`), [RAN]],
     ["an alias on the same registry too", evidence(ALIAS), [RAN, ALIAS]],
@@ -49,7 +49,7 @@ describe("referencesThatRan", () => {
 });
 
 describe("proveImage", () => {
-  it.each<[string, Evidence, RegistryTrouble[], object, string[]]>([
+  it.each<[string, ContainerEvidence, RegistryTrouble[], object, string[]]>([
     ["proves what ran", evidence(ALIAS), [], { proved: true, facts: FACTS }, [RAN]],
     ["tries the alias when the name is not found", evidence(ALIAS), ["NotFound"], { proved: true }, [RAN, ALIAS]],
     ["stops at a rate limit", evidence(ALIAS), ["RateLimited"], { proved: false, trouble: "RateLimited" }, [RAN]],

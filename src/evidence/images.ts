@@ -1,13 +1,13 @@
 import type { KubeReader } from "../kube/access.ts";
-import type { Evidence, ImageProof, Part } from "../model/evidence.ts";
+import type { ContainerEvidence, ImageProof, Part } from "../model/evidence.ts";
 import type { ImageReader } from "../model/image.ts";
 import type { KubeObject, Pod, Secret } from "../model/objects.ts";
 import { formatReference, type ImageReference, parseReference } from "../registry/reference.ts";
 import type { PodContainer } from "../workloads/containers.ts";
 import { controllerOf } from "../workloads/owners.ts";
-import { cannotPull } from "./failures.ts";
-import { launchOf } from "./launch.ts";
-import { readPart } from "./parts.ts";
+import { cannotPull } from "../workloads/failures.ts";
+import { launchOf } from "../workloads/launch.ts";
+import { readPart } from "../kube/parts.ts";
 
 const MAX_PULL_SECRETS = 20;
 
@@ -47,7 +47,7 @@ export async function imagesOf(
  * The references under which to look for what the node ran: a tag may have moved since. An image that the
  * node holds under several names reports any one of them, which is tried if it is on the same registry.
  */
-export function referencesThatRan({ container, status }: Pick<Evidence, "container" | "status">): string[] {
+export function referencesThatRan({ container, status }: Pick<ContainerEvidence, "container" | "status">): string[] {
   if (cannotPull(status) || !status.imageID) return [container.image];
   const written = parseReference(container.image);
   const ran = status.imageID.includes("@") ? parseReference(status.imageID.replace(/^[\w-]+:\/\//, "")) : undefined;
@@ -73,7 +73,7 @@ export function unproved(message: string): Part<ImageProof> {
 }
 
 export async function proveImage(
-  evidence: Evidence,
+  evidence: ContainerEvidence,
   { images, deniedSecrets }: PodImages,
   namedFile?: string,
 ): Promise<Part<ImageProof>> {

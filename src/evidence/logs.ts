@@ -2,7 +2,7 @@ import type { KubeReader } from "../kube/access.ts";
 import { isStatus, messageOf } from "../kube/errors.ts";
 import type { Part } from "../model/evidence.ts";
 import type { PodContainer } from "../workloads/containers.ts";
-import { sanitizeLines } from "./sanitize.ts";
+import { sanitizeLines } from "../text/sanitize.ts";
 
 const TAIL_LINES = 100;
 const LIMIT_BYTES = 256 * 1024;

@@ -1,7 +1,7 @@
 import type { KubeReader } from "../kube/access.ts";
 import type { Part } from "../model/evidence.ts";
 import type { Secret } from "../model/objects.ts";
-import { partOf } from "./parts.ts";
+import { partOf } from "../kube/parts.ts";
 
 /** Only the keys leave this function, never a value. */
 export function lookUpReference(

@@ -3,7 +3,7 @@ import type { KubeReader } from "../kube/access.ts";
 import { isStatus } from "../kube/errors.ts";
 import type { Part, ServiceFacts } from "../model/evidence.ts";
 import type { KubeObject, Labels } from "../model/objects.ts";
-import { partOf } from "./parts.ts";
+import { partOf } from "../kube/parts.ts";
 
 type Reader = Pick<KubeReader, "get" | "list">;
 

@@ -48,9 +48,9 @@ export interface KubeReader {
   list<T extends KubeObject>(collection: Collection, options?: ListOptions): AsyncIterable<T>;
   readLog(request: LogRequest): Promise<string>;
   /** Asks the API server whether this client may make the request. */
-  mayI(request: AccessRequest): Promise<boolean>;
+  canI(request: AccessRequest): Promise<boolean>;
   /** Asks the API server whether the service account may make the request. */
-  mayAccount(account: { namespace: string; name: string }, request: AccessRequest): Promise<boolean>;
+  canServiceAccount(account: { namespace: string; name: string }, request: AccessRequest): Promise<boolean>;
   /** A file that is served beside the API, as k3s serves its charts. Undefined when there is none. */
   readFile(path: string, method?: "GET" | "HEAD"): Promise<ServedFile | undefined>;
 }

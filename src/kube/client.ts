@@ -52,7 +52,7 @@ export class KubeClient implements KubeWriter {
 
   constructor(config: ClientConfig, options: ClientOptions = {}) {
     const explain = options.explainDenial;
-    this.#deniedReads = explain && new DeniedReads({ explain, mayI: (request) => this.mayI(request), now: Date.now });
+    this.#deniedReads = explain && new DeniedReads({ explain, canI: (request) => this.canI(request), now: Date.now });
     this.#connector = new Connector(config);
     this.#transport = new Transport(this.#connector, options);
     this.server = this.#connector.server;
@@ -146,11 +146,14 @@ export class KubeClient implements KubeWriter {
     }
   }
 
-  mayI(request: AccessRequest): Promise<boolean> {
+  canI(request: AccessRequest): Promise<boolean> {
     return this.#review("SelfSubjectAccessReview", request);
   }
 
-  mayAccount({ namespace, name }: { namespace: string; name: string }, request: AccessRequest): Promise<boolean> {
+  canServiceAccount(
+    { namespace, name }: { namespace: string; name: string },
+    request: AccessRequest,
+  ): Promise<boolean> {
     return this.#review("SubjectAccessReview", request, {
       user: `system:serviceaccount:${namespace}:${name}`,
       groups: ["system:serviceaccounts", `system:serviceaccounts:${namespace}`, "system:authenticated"],

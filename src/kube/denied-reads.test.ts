@@ -9,7 +9,7 @@ function setUp() {
   const reads = new DeniedReads({
     now: () => world.now,
     explain: ({ namespace }) => `not in ${namespace}`,
-    mayI: async ({ namespace = "" }) => {
+    canI: async ({ namespace = "" }) => {
       world.reviews++;
       if (!world.reviewsWork) throw new ApiError(403, "no reviews");
       return world.allowed.has(namespace);

@@ -7,7 +7,7 @@ const RECHECK_MS = { first: 5000, growth: 4, most: 5 * 60_000 };
 const MAX_REMEMBERED = 2000;
 
 export interface DeniedReadsOptions {
-  mayI(request: AccessRequest): Promise<boolean>;
+  canI(request: AccessRequest): Promise<boolean>;
   explain(request: AccessRequest): string;
   now(): number;
 }
@@ -40,7 +40,7 @@ export class DeniedReads {
     const last = this.#denials.get(key);
     if (last && this.options.now() < last.at + last.forMs) return true;
     // Without an answer, the read itself decides.
-    if (await this.options.mayI(request).catch(() => true)) {
+    if (await this.options.canI(request).catch(() => true)) {
       this.#denials.delete(key);
       return false;
     }

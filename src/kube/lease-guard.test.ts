@@ -15,7 +15,7 @@ describe("a client that may not write", () => {
     await expect(client.delete(ref)).rejects.toMatchObject(barred);
     await expect(client.connection()).rejects.toMatchObject(barred);
     await client.get(ref);
-    await client.mayI({ verb: "get", group: "", resource: "pods" });
+    await client.canI({ verb: "get", group: "", resource: "pods" });
     expect(seen.map(({ path }) => path.split("/").at(-1))).toEqual(["web", "selfsubjectaccessreviews"]);
   });
 

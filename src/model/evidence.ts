@@ -75,8 +75,8 @@ export interface ApiFacts {
   unavailable?: { apiService: string; reason?: string; service?: { namespace: string; name: string } };
 }
 
-/** All that is known of one failing container. A part that is left out was not fetched. */
-export interface Evidence {
+/** All that is known of one failing container. */
+export interface ContainerEvidence extends Evidence {
   container: Container;
   role: ContainerRole;
   status: ContainerStatus;
@@ -84,10 +84,14 @@ export interface Evidence {
   log: Part<string[]>;
   node: Part<NodeFacts>;
   image: Part<ImageProof>;
-  /** Absent when neither a HelmChart nor the pod's spec names a release. */
-  helm: Part<HelmFacts>;
   /** Only a log was given, so `status` is a stand-in that confirms nothing, and `container` may have no name or image. */
   logOnly?: boolean;
+}
+
+/** What may be known of any problem. A part that is left out was not fetched. */
+export interface Evidence {
+  /** Absent when neither a HelmChart nor the pod's spec names a release. */
+  helm: Part<HelmFacts>;
   /** The owner in which a person would make a change. */
   target?: ObjectRef;
   pod?: PodFacts;

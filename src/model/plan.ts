@@ -122,6 +122,8 @@ export interface Refusal {
   advice: string;
   /** The earliest time at which planning again can help, where that is known. */
   retryAfterMs?: number;
+  /** It ends by itself, so the finding is Waiting and not NeedsHuman. */
+  isTemporary?: boolean;
   /** It is shown in place of an earlier remedy's, whose advice it has outdated. */
   outranks?: boolean;
 }

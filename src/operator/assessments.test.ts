@@ -1,6 +1,6 @@
 import { pino } from "pino";
 import { expect, it } from "vitest";
-import type { Assessment, Question } from "./assess.ts";
+import type { Assessment, Question } from "../analysis/analyze.ts";
 import { Assessments } from "./assessments.ts";
 
 const QUESTION = { workload: { ref: { uid: "1" } }, samples: [] } as unknown as Question;

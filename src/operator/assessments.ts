@@ -4,9 +4,9 @@ import { type Backoff, backoffMs } from "../kube/backoff.ts";
 import { messageOf } from "../kube/errors.ts";
 import { WorkQueue } from "../kube/queue.ts";
 import { endedRuns } from "../repair/observation.ts";
-import { shortHash } from "../repair/plans.ts";
+import { shortHash } from "../plan/plans.ts";
 import { hasEnded } from "../workloads/containers.ts";
-import type { Assessment, Question } from "./assess.ts";
+import type { Assessment, Question } from "../analysis/analyze.ts";
 import { mannerOf } from "./failures.ts";
 
 const RECHECK_PLAN_MS = 5 * 60_000;

@@ -3,14 +3,14 @@ import type { Finding } from "../api/finding.ts";
 import type { Plan } from "../model/plan.ts";
 import type { Proposal } from "../repair/begin.ts";
 import { firstHold, type Hold } from "../repair/gates.ts";
-import { banOf, combined, templateHashOf } from "../repair/plans.ts";
+import { banOf, combined, templateHashOf } from "../plan/plans.ts";
 import type { Repaired } from "../repair/record.ts";
-import { isOpen, timestampOf } from "../report/board.ts";
+import { isOpen, timestampOf } from "../findings/board.ts";
 import { managerOf } from "../workloads/managers.ts";
 import type { Workload } from "../workloads/workload.ts";
 import type { Answer } from "./assessments.ts";
 import { type Failure, ripeAt, type Scene } from "./failures.ts";
-import { modeOf, type Policy } from "./policies.ts";
+import { modeOf, type Policy } from "../policy/policies.ts";
 
 export type Decision = { failure: Failure; previous?: Finding; wakeAt: number } & (
   | { kind: "assessing" }
@@ -57,7 +57,7 @@ export function decide(
   if (hold)
     return { ...common, kind: "hold", hold, wakeAt: Math.min(answer.staleAt, now + (hold.retryAfterMs ?? Infinity)) };
   if (modeOf(failure.policy, plan.remedy, operatorDryRun) !== "DryRun") return { ...common, kind: "fix", plan };
-  const paced = paceOf({ policy: failure.policy, workload, plan, shares: answer.assessment.ties.shares });
+  const paced = paceOf({ policy: failure.policy, workload, plan, shares: answer.assessment.correlation.shares });
   return paced ? { ...common, kind: "hold", hold: paced } : { ...common, kind: "wouldFix" };
 }
 
@@ -84,7 +84,7 @@ export function proposalOf(
       firstSeen: previous && isOpen(previous) ? previous.firstSeen : timestampOf(now),
     };
     const podLabels = failure.instances[0]?.pod.metadata.labels ?? failure.podLabels;
-    const shares = proposal?.shares ?? answer.assessment.ties.shares;
+    const shares = proposal?.shares ?? answer.assessment.correlation.shares;
     proposal = {
       policy: failure.policy,
       workload,

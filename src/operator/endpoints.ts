@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type Server, type ServerResponse } from "node:http";
 import { messageOf } from "../kube/errors.ts";
-import type { Metrics } from "../report/metrics.ts";
+import type { Metrics } from "../findings/metrics.ts";
 
 export interface Address {
   host?: string;

@@ -2,8 +2,8 @@
 import { LRUCache } from "lru-cache";
 import { failedRelease } from "../diagnosis/helm/stuck-release.ts";
 import { helmRun } from "../diagnosis/helm/run.ts";
-import { cannotPull } from "../evidence/failures.ts";
-import { partOf } from "../evidence/parts.ts";
+import { cannotPull } from "../workloads/failures.ts";
+import { partOf } from "../kube/parts.ts";
 import {
   ABORT,
   configStep,
@@ -22,15 +22,15 @@ import type { HelmFacts } from "../model/evidence.ts";
 import type { Json, ObjectRef, Pod } from "../model/objects.ts";
 import type { Plan } from "../model/plan.ts";
 import { quoteHelmError } from "../repair/helm-quote.ts";
-import { stepsOn } from "../repair/plans.ts";
+import { stepsOn } from "../plan/plans.ts";
 import { timeOf } from "../workloads/containers.ts";
 import { type Attempt, activeAttempt, type RepairRecord } from "../repair/record.ts";
 import { CHART_LABEL, HELM_CHARTS, type HelmChart, isHelmChart } from "../workloads/kinds/helm-chart.ts";
 import { managerOf } from "../workloads/managers.ts";
 import type { Answer } from "./assessments.ts";
 import type { Failure, Scene } from "./failures.ts";
-import { needsHuman } from "./holds.ts";
-import { optsOut, type Policy, policiesFor } from "./policies.ts";
+import { needsHuman } from "../repair/gates.ts";
+import { optsOut, type Policy, policiesFor } from "../policy/policies.ts";
 
 const CONTAINER = "helm";
 const RECHECK_MS = 60_000;
@@ -132,7 +132,7 @@ export async function releaseFailureOf(
   const plan = run.history && failurePolicy === "retry" ? planToAbort(chart, config, record, policy) : undefined;
   const outcome = plan ? { plan } : { hold: needsHuman({ reason: "NoRemedy", advice: diagnosis.advice }) };
   const gaps = history.state === "denied" ? [{ what: "the Helm release", why: history.detail }] : [];
-  const assessment = { diagnosis, ties: {}, gaps, isBenign: false, ...outcome };
+  const assessment = { diagnosis, correlation: {}, gaps, isBenign: false, ...outcome };
   return {
     failure: { container: CONTAINER, policy, instances, podLabels },
     answer: { assessment, isFresh: true, staleAt: now + RECHECK_MS },

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { STALL_MS, suspectContainers, unstartedContainer } from "../evidence/failures.ts";
+import { STALL_MS, suspectContainers, unstartedContainer } from "../workloads/failures.ts";
 import type { Pod } from "../model/objects.ts";
 
 interface Slot {

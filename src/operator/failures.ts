@@ -1,19 +1,19 @@
 // Pure: a target's failing pods, sorted by container and matched with their policy.
 import { durationMs } from "../api/duration.ts";
-import { cannotPull, failingUntil, suspectContainers } from "../evidence/failures.ts";
+import { cannotPull, failingUntil, suspectContainers } from "../workloads/failures.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { KubeObject, Labels, Pod } from "../model/objects.ts";
 import type { FieldChange } from "../model/plan.ts";
-import { holds } from "../repair/fields.ts";
-import { stepsOn } from "../repair/plans.ts";
+import { fieldEquals } from "../plan/fields.ts";
+import { stepsOn } from "../plan/plans.ts";
 import { type Attempt, lastAttemptOn, type RepairRecord } from "../repair/record.ts";
-import type { Override } from "../report/board.ts";
+import type { Override } from "../findings/board.ts";
 import { containerNamed, hasEnded, type PodContainer, timeOf } from "../workloads/containers.ts";
 import { controllerOf } from "../workloads/owners.ts";
 import { restartsAfter } from "../workloads/restart-policy.ts";
 import { startsSameProgram } from "../workloads/revisions.ts";
 import type { Workload } from "../workloads/workload.ts";
-import { byPrecedence, optsOut, type Policy, policiesFor } from "./policies.ts";
+import { byPrecedence, optsOut, type Policy, policiesFor } from "../policy/policies.ts";
 
 /** One container of a workload, and each pod in which it fails. */
 export interface Failure {
@@ -50,9 +50,9 @@ function recoveryMs({ spec }: Policy, pod: Pod): number {
 /** A pod that a verified repair has left behind, such as one of a CronJob's earlier runs. */
 function predatesRepair({ pod, spec }: PodContainer, { workload, record }: Scene): boolean {
   const last = lastAttemptOn(record, workload.ref, spec.name);
-  if (last?.phase !== "Succeeded" || (workload.rollout.style !== "nextRun" && !hasEnded(pod))) return false;
+  if (last?.phase !== "Succeeded" || (workload.rollout.style !== "nextJob" && !hasEnded(pod))) return false;
   const lacks = (change: FieldChange): boolean =>
-    !holds(pod.spec, { ...change, path: change.path.slice(workload.podSpecPath.length) }, "to");
+    !fieldEquals(pod.spec, { ...change, path: change.path.slice(workload.podSpecPath.length) }, "to");
   return (
     timeOf(pod.metadata.creationTimestamp) < (last.writtenAt ?? last.startedAt) &&
     stepsOn(last.plan, workload.ref).some(({ changes }) => changes.some(lacks))

@@ -1,7 +1,7 @@
-import { isStarting } from "../evidence/failures.ts";
+import { isStarting } from "../workloads/failures.ts";
 import { type PodContainer, timeOf } from "../workloads/containers.ts";
 import type { Failure } from "./failures.ts";
-import type { Policy } from "./policies.ts";
+import type { Policy } from "../policy/policies.ts";
 
 export const STORM_WINDOW_MS = 10 * 60_000;
 /** The kubelet's backoff takes longer than the window to allow this many. */

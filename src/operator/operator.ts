@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { Logger } from "pino";
 import type { PolicyStatus } from "../api/policy.ts";
-import { tie } from "../diagnosis/roots.ts";
+import { correlate } from "../diagnosis/roots.ts";
 import { backoffMs, sleep } from "../kube/backoff.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
@@ -11,24 +11,24 @@ import type { Node, ObjectRef } from "../model/objects.ts";
 import { readProxySettings } from "../net/proxy.ts";
 import { missingRight } from "../repair/begin.ts";
 import { RecordStore } from "../repair/record-store.ts";
-import { Board } from "../report/board.ts";
-import { EventRecorder } from "../report/events.ts";
-import type { Metrics } from "../report/metrics.ts";
-import { Notifier } from "../report/notifications/notifier.ts";
-import { Reporter } from "../report/reporter.ts";
-import { policyStatus } from "../report/status.ts";
+import { Board } from "../findings/board.ts";
+import { EventRecorder } from "../findings/events.ts";
+import type { Metrics } from "../findings/metrics.ts";
+import { Notifier } from "../findings/notifications/notifier.ts";
+import { Reporter } from "../findings/reporter.ts";
+import { policyStatus } from "../findings/status.ts";
 import { isWorkloadKind } from "../workloads/adapters.ts";
 import { isProvisional, traceLineage } from "../workloads/owners.ts";
-import { type Assessment, type AssessTools, assess, type Question } from "./assess.ts";
+import { type Assessment, type AssessTools, assess, type Question } from "../analysis/analyze.ts";
 import { Assessments } from "./assessments.ts";
 import { HelmRetries } from "./failed-release.ts";
 import { FailingPods } from "./failing-pods.ts";
 import { Onsets } from "./onsets.ts";
-import { modeOf, type Policy } from "./policies.ts";
+import { modeOf, type Policy } from "../policy/policies.ts";
 import { PolicyController } from "./policy-controller.ts";
 import { Reconciler } from "./reconciler.ts";
 import { Repairs } from "./repairs.ts";
-import { SharedReads } from "./shared-reads.ts";
+import { SharedReads } from "../workloads/shared-reads.ts";
 import { Starter } from "./starter.ts";
 import { Followers, keyOfTarget, targetOfKey } from "./targets.ts";
 import { watchPods, watchRemediations } from "./watches.ts";
@@ -262,7 +262,8 @@ export class Operator {
       .toSorted((a, b) => a.finding.firstSeen.localeCompare(b.finding.firstSeen));
     const alike = new Set(this.records.ledger.spendingsOf(name).map(({ shares }) => shares));
     const likeliest = waiting.filter(
-      ({ finding, ties }) => finding.reason !== "Storm" || (ties?.shares && alike.has(ties.shares)),
+      ({ finding, correlation }) =>
+        finding.reason !== "Storm" || (correlation?.shares && alike.has(correlation.shares)),
     );
     for (const { finding } of likeliest.slice(0, 2 * slots)) this.look(finding.target);
   }
@@ -271,7 +272,7 @@ export class Operator {
     const { name, object, spec, invalid } = policy;
     const isStorm = this.onsets.isStorm(policy);
     if (isStorm) this.policies.statusQueue.addAfter(name, RECHECK_STORM_MS);
-    const findings = tie(this.board.entries().filter((entry) => entry.policy === name));
+    const findings = correlate(this.board.entries().filter((entry) => entry.policy === name));
     return policyStatus({
       generation: object.metadata.generation,
       suspended: spec.suspend,

@@ -16,7 +16,7 @@ import type { KubeClient } from "../kube/client.ts";
 import { isStatus, messageOf } from "../kube/errors.ts";
 import { WorkQueue } from "../kube/queue.ts";
 import { ListWatch } from "../kube/watch.ts";
-import { type Policy, readPolicy } from "./policies.ts";
+import { type Policy, readPolicy } from "../policy/policies.ts";
 
 const Operator = library.default;
 const POLICIES = { apiVersion: API_VERSION, kind: "RemediationPolicy" };

@@ -3,8 +3,8 @@ import type { KubeObject } from "../model/objects.ts";
 import { WAITING_FOR_RUN } from "../repair/phases.ts";
 import { activeAttempt, bannedPlans, isEmpty, openProposal, plansTakenBack } from "../repair/record.ts";
 import type { RecordStore, Stored } from "../repair/record-store.ts";
-import { type Board, isOpen, type Override } from "../report/board.ts";
-import type { Reporter } from "../report/reporter.ts";
+import { type Board, isOpen, type Override } from "../findings/board.ts";
+import type { Reporter } from "../findings/reporter.ts";
 import { readWorkload } from "../workloads/adapters.ts";
 import { hasEnded } from "../workloads/containers.ts";
 import type { Workload } from "../workloads/workload.ts";
@@ -13,9 +13,9 @@ import { type Decision, decide } from "./decide.ts";
 import { type HelmRetries, releaseFailureOf } from "./failed-release.ts";
 import type { FailingPods } from "./failing-pods.ts";
 import { type Failure, failuresOf, needsAssessing, recoversAt, type Scene, samplesOf } from "./failures.ts";
-import { NO_RIGHT_TO_RECORD } from "./holds.ts";
+import { NO_RIGHT_TO_RECORD } from "../repair/gates.ts";
 import type { Onsets } from "./onsets.ts";
-import type { Policy } from "./policies.ts";
+import type { Policy } from "../policy/policies.ts";
 import type { Repairs } from "./repairs.ts";
 import { entriesOf, REVERT_LINGERS_MS } from "./sheet.ts";
 import type { Start, Starter } from "./starter.ts";
@@ -146,7 +146,7 @@ export class Reconciler {
     this.parts.onsets.note(
       key,
       failures,
-      confirmed.flatMap(({ ties }) => ties.shares ?? []),
+      confirmed.flatMap(({ correlation }) => correlation.shares ?? []),
     );
     return { scene, failures, overrides, decisions };
   }
@@ -205,7 +205,7 @@ export class Reconciler {
       scene,
       failures,
       decisions,
-      previousTies: (container) => board.entry(key, container)?.ties,
+      previousCorrelation: (container) => board.entry(key, container)?.correlation,
       pauseOf: (attempt) => repairs.pauseOf(attempt, scene.namespace),
     });
     board.post(key, { target: scene.workload.ref, entries, overrides });

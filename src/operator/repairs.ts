@@ -7,7 +7,7 @@ import { type AdvanceTools, advance, failed } from "../repair/advance.ts";
 import { recordNextSteps } from "../repair/begin.ts";
 import type { Hold } from "../repair/gates.ts";
 import { finished, reverting, WAITING_FOR_RUN } from "../repair/phases.ts";
-import { continued, stands } from "../repair/plans.ts";
+import { continued, isApplied } from "../plan/plans.ts";
 import {
   type Attempt,
   activeAttempt,
@@ -22,12 +22,12 @@ import {
 } from "../repair/record.ts";
 import type { Stored } from "../repair/record-store.ts";
 import { granted, openWishes, wishIn } from "../repair/wishes.ts";
-import { REMEDIATIONS, remediationRef, showAttempt } from "../report/remediations.ts";
-import type { Reporter } from "../report/reporter.ts";
+import { REMEDIATIONS, remediationRef, showAttempt } from "../findings/remediations.ts";
+import type { Reporter } from "../findings/reporter.ts";
 import type { Workload } from "../workloads/workload.ts";
-import type { Assessment } from "./assess.ts";
-import { NO_RIGHT_TO_RECORD } from "./holds.ts";
-import { modeOf, optsOut, type Policy, policiesFor } from "./policies.ts";
+import type { Assessment } from "../analysis/analyze.ts";
+import { NO_RIGHT_TO_RECORD } from "../repair/gates.ts";
+import { modeOf, optsOut, type Policy, policiesFor } from "../policy/policies.ts";
 
 export interface RepairsOptions extends AdvanceTools {
   reporter: Reporter;
@@ -88,7 +88,7 @@ export class Repairs {
   asSeen(record: RepairRecord, { workload, namespace }: Required<Site>): RepairRecord {
     const attempt = activeAttempt(record);
     if (!attempt || !this.pauseOf(attempt, namespace)) return record;
-    return stands(workload.object, attempt.plan)
+    return isApplied(workload.object, attempt.plan)
       ? record
       : withAttempt(record, finished(attempt, "Superseded", undefined, attempt.startedAt));
   }
@@ -161,7 +161,7 @@ export class Repairs {
   private askToRecord(): Promise<boolean> {
     const { kube, records } = this.options;
     return kube
-      .mayI({ verb: "update", group: "", resource: "secrets", namespace: records.namespace })
+      .canI({ verb: "update", group: "", resource: "secrets", namespace: records.namespace })
       .catch(() => true);
   }
 
@@ -220,7 +220,7 @@ export class Repairs {
     } catch (error) {
       log.warn({ remediation: key, error: messageOf(error) }, "could not write a Remediation");
       const request = { verb: "create", ...resourceOf(REMEDIATIONS), namespace: attempt.target.namespace };
-      const isDenied = isStatus(error, 403) && !(await kube.mayI(request).catch(() => true));
+      const isDenied = isStatus(error, 403) && !(await kube.canI(request).catch(() => true));
       if (!isDenied) this.options.lookAgain(attempt.target);
       return undefined;
     }

@@ -1,9 +1,9 @@
 import type { KubeReader } from "../kube/access.ts";
 import { unfinishedBusiness } from "../repair/durability.ts";
 import type { Hold } from "../repair/gates.ts";
-import { changesPutBack } from "../repair/plans.ts";
+import { changesPutBack } from "../plan/plans.ts";
 import { type Attempt, DAY_MS, isActive, lastAttemptOn, openProposal, type RepairRecord } from "../repair/record.ts";
-import { type Entry, isOpen } from "../report/board.ts";
+import { type Entry, isOpen } from "../findings/board.ts";
 import {
   activeFinding,
   type Draft,
@@ -13,7 +13,7 @@ import {
   type Subject,
   uncheckedOf,
   whereabouts,
-} from "../report/findings.ts";
+} from "../findings/findings.ts";
 import type { Decision } from "./decide.ts";
 import type { Failure, Scene } from "./failures.ts";
 
@@ -25,7 +25,7 @@ export interface SheetInput {
   scene: Scene;
   failures: Failure[];
   decisions: Decision[];
-  previousTies: (container: string) => Entry["ties"];
+  previousCorrelation: (container: string) => Entry["correlation"];
   pauseOf: (attempt: Attempt) => Hold | undefined;
 }
 
@@ -63,8 +63,9 @@ async function entryOf(input: SheetInput, container: string): Promise<Entry<Draf
   const decision = input.decisions.find((candidate) => candidate.failure === failure);
   const open = decision && ofDecision(subject, decision, last, record);
   if (open) {
-    const ties = "answer" in decision ? decision.answer.assessment.ties : input.previousTies(container);
-    return { policy: decision.failure.policy.name, finding: open, ties };
+    const correlation =
+      "answer" in decision ? decision.answer.assessment.correlation : input.previousCorrelation(container);
+    return { policy: decision.failure.policy.name, finding: open, correlation };
   }
 
   if (!last || !part) return undefined;

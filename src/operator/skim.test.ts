@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { crashing, ended, NOW, pod, run, running, SEEDED, waiting } from "../../test/support/objects.ts";
-import { suspectContainers, unstartedContainer } from "../evidence/failures.ts";
+import { suspectContainers, unstartedContainer } from "../workloads/failures.ts";
 import { decodeEvent } from "../kube/decode.ts";
 import type { Pod } from "../model/objects.ts";
 import { skimPod } from "./skim.ts";

@@ -1,5 +1,5 @@
 // Most pods are healthy, and most of a pod is its spec and managed fields. Those are not worth parsing.
-import { LONG_RUN_MS } from "../evidence/failures.ts";
+import { LONG_RUN_MS } from "../workloads/failures.ts";
 import type { ContainerStatus, Pod } from "../model/objects.ts";
 import { timeOf } from "../workloads/containers.ts";
 

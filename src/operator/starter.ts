@@ -3,15 +3,15 @@ import { type Proposal, recordAttempt, recordProposal } from "../repair/begin.ts
 import type { Hold } from "../repair/gates.ts";
 import { paceHold } from "../repair/pace.ts";
 import { finished } from "../repair/phases.ts";
-import { hashOf, isUndone } from "../repair/plans.ts";
-import { type Attempt, activeAttempt, openProposal, wishCommand, withProposal } from "../repair/record.ts";
+import { hashOf, isUndone } from "../plan/plans.ts";
+import { type Attempt, activeAttempt, openProposal, actionCommand, withProposal } from "../repair/record.ts";
 import type { Stored } from "../repair/record-store.ts";
-import type { Reporter } from "../report/reporter.ts";
+import type { Reporter } from "../findings/reporter.ts";
 import { type Decision, proposalOf } from "./decide.ts";
 import type { Scene } from "./failures.ts";
-import { needsHuman } from "./holds.ts";
+import { needsHuman } from "../repair/gates.ts";
 import type { Onsets } from "./onsets.ts";
-import { modeOf, type Policy } from "./policies.ts";
+import { modeOf, type Policy } from "../policy/policies.ts";
 
 export interface StarterOptions extends AdvanceTools {
   onsets: Onsets;
@@ -114,6 +114,6 @@ function awaitingApproval(proposed: Attempt): Hold {
   return {
     state: "AwaitingApproval",
     reason: "AwaitingApproval",
-    advice: `Review it with: podmend approve -n ${target.namespace} ${name}. With kubectl alone: ${wishCommand("approve", proposed)}`,
+    advice: `Review it with: podmend approve -n ${target.namespace} ${name}. With kubectl alone: ${actionCommand("approve", proposed)}`,
   };
 }

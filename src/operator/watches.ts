@@ -5,7 +5,7 @@ import { messageOf } from "../kube/errors.ts";
 import { ListWatch } from "../kube/watch.ts";
 import type { Pod } from "../model/objects.ts";
 import type { Ledger } from "../repair/ledger.ts";
-import { REMEDIATIONS } from "../report/remediations.ts";
+import { REMEDIATIONS } from "../findings/remediations.ts";
 import type { HelmRetries } from "./failed-release.ts";
 import type { FailingPods } from "./failing-pods.ts";
 import { skimPod } from "./skim.ts";

@@ -2,7 +2,7 @@ import type { Cause } from "../api/finding.ts";
 import type { PolicySpec, RemedyName } from "../api/policy.ts";
 import type { KubeReader } from "../kube/access.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
-import type { Evidence } from "../model/evidence.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
 import type { ImageReader } from "../model/image.ts";
 import type { Labels, Node, Pod, PodTemplate } from "../model/objects.ts";
 import type { Outcome, Plan } from "../model/plan.ts";
@@ -10,9 +10,9 @@ import type { Right } from "../model/right.ts";
 import type { Workload } from "../workloads/workload.ts";
 
 /** One failing container, and read-only access to the world around it. */
-export interface Case {
+export interface RemedyContext {
   diagnosis: Diagnosis;
-  evidence: Evidence;
+  evidence: ContainerEvidence;
   pod: Pod;
   workload: Workload;
   /** Set when the pod's container is not the one that its template describes. */
@@ -42,5 +42,5 @@ export interface Remedy {
    * Undefined where this is not its kind of case, so that the finding does not mention it. A remedy that is off by
    * default is asked while it is off too, so that the advice can offer its plan.
    */
-  plan(subject: Case): Promise<Outcome | undefined>;
+  plan(subject: RemedyContext): Promise<Outcome | undefined>;
 }

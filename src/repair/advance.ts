@@ -5,13 +5,13 @@ import type { Node, Pod } from "../model/objects.ts";
 import { readWorkload } from "../workloads/adapters.ts";
 import type { Workload } from "../workloads/workload.ts";
 import { apply, undo } from "./apply.ts";
-import { escalated, holdsAnyValue, isBetweenValues } from "./escalation.ts";
+import { escalated, isBetweenValues } from "./escalation.ts";
 import { writersOf } from "./field-owners.ts";
 import { observeHelm } from "./helm-observation.ts";
 import { quoteHelmError } from "./helm-quote.ts";
 import { observe } from "./observation.ts";
 import { finished, reverting, saying, WAITING_FOR_RUN } from "./phases.ts";
-import { changesPutBack, isUndone, stands } from "./plans.ts";
+import { changesPutBack, holdsAnyValue, isUndone, isApplied } from "../plan/plans.ts";
 import type { Attempt, RepairRecord } from "./record.ts";
 import type { RecordStore } from "./record-store.ts";
 import { type StepTools, undoableChanges } from "./steps.ts";
@@ -69,7 +69,7 @@ async function check(tools: AdvanceTools, attempt: Attempt): Promise<Attempt> {
   const workload = await readWorkload(kube, attempt.target);
   if (!workload || workload.ref.uid !== attempt.target.uid)
     return finished(attempt, "Superseded", "the workload was deleted", now());
-  if (!stands(workload.object, attempt.plan)) {
+  if (!isApplied(workload.object, attempt.plan)) {
     if (!isUndone(workload.object, attempt.plan) && changesPutBack(workload.object, attempt.plan).length === 0) {
       return finished(attempt, "Superseded", "someone else changed the repaired field, and their change stands", now());
     }
@@ -87,7 +87,7 @@ async function check(tools: AdvanceTools, attempt: Attempt): Promise<Attempt> {
   }
   // The time without a replica does not count towards the timeout.
   const { style, desiredPods } = workload.rollout;
-  if (attempt.message === WAITING_FOR_RUN && style !== "nextRun" && desiredPods > 0) {
+  if (attempt.message === WAITING_FOR_RUN && style !== "nextJob" && desiredPods > 0) {
     return { ...attempt, message: undefined, writtenAt: now() };
   }
   const verdict = await judge(tools, attempt, workload);
@@ -115,7 +115,7 @@ async function settle({ kube, nodes, now }: AdvanceTools, attempt: Attempt): Pro
     workload !== undefined &&
     workload.ref.uid === attempt.target.uid &&
     !workload.obstacle &&
-    !stands(workload.object, attempt.plan);
+    !isApplied(workload.object, attempt.plan);
   if (isAbandoned) {
     const verdict = verifyRevert(attempt, await observe(kube, workload, attempt.plan, nodes, holdsAnyValue), now());
     if (verdict.kind === "deletePods") return deletePods(kube, attempt, verdict.pods);

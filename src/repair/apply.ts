@@ -4,7 +4,7 @@ import type { Step } from "../model/plan.ts";
 import { readWorkload } from "../workloads/adapters.ts";
 import { isEscalated } from "./escalation.ts";
 import { finished, reverting, saying } from "./phases.ts";
-import { describeStep, stepsOn } from "./plans.ts";
+import { describeStep, stepsOn } from "../plan/plans.ts";
 import type { Attempt, RepairRecord } from "./record.ts";
 import { applyStep, handBack, type StepTools, undoStep } from "./steps.ts";
 

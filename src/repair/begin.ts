@@ -13,7 +13,7 @@ import { stableForAtLeast } from "./escalation.ts";
 import { type Ownership, ownershipOf } from "./field-owners.ts";
 import { baselineOf, observe } from "./observation.ts";
 import { finished } from "./phases.ts";
-import { continued, hashOf, isTarget, templateHashOf } from "./plans.ts";
+import { continued, hashOf, isTarget, templateHashOf } from "../plan/plans.ts";
 import {
   type Attempt,
   type Baseline,
@@ -79,10 +79,13 @@ export async function missingRight(
     { verb: "create", group: GROUP, resource: "remediations", namespace: workload.ref.namespace },
     ...["create", "update"].map((verb) => ({ verb, group: "", resource: "secrets", namespace: records.namespace })),
   ];
-  if (plan.success.kind === "podsRun" && (workload.rollout.style === "stalls" || workload.rollout.style === "never")) {
+  if (
+    plan.success.kind === "podsRun" &&
+    (workload.rollout.style === "needsPodDeletion" || workload.rollout.style === "onDelete")
+  ) {
     needs.push({ verb: "delete", group: "", resource: "pods", namespace: workload.ref.namespace });
   }
-  const answers = await Promise.all(needs.map((need) => kube.mayI(need)));
+  const answers = await Promise.all(needs.map((need) => kube.canI(need)));
   const missing = needs.filter((_, index) => !answers[index]);
   if (missing.length === 0) return undefined;
   const list = new Set(

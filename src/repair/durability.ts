@@ -6,12 +6,12 @@ import type { FieldChange } from "../model/plan.ts";
 import { timeOf } from "../workloads/containers.ts";
 import { type Manager, managerOf } from "../workloads/managers.ts";
 import type { Workload } from "../workloads/workload.ts";
-import { isMap, readField } from "./fields.ts";
-import { stands, stepsOn } from "./plans.ts";
+import { isMap, readField } from "../plan/fields.ts";
+import { isApplied, stepsOn } from "../plan/plans.ts";
 import type { Attempt } from "./record.ts";
-import { joined, undoWarning } from "./sources/advice.ts";
-import { ifReadable } from "./sources/reads.ts";
-import { renderedIn } from "./sources/release.ts";
+import { joined, undoWarning } from "../gitops/advice.ts";
+import { ifReadable } from "../gitops/reads.ts";
+import { renderedIn } from "../gitops/release.ts";
 
 /** A manifest may leave out what the API server fills in. */
 function spells(written: Json | undefined, stored: Json | undefined): boolean {
@@ -51,7 +51,7 @@ export async function unfinishedBusiness(
   workload: Workload,
   attempt: Attempt,
 ): Promise<string | undefined> {
-  if (stepsOn(attempt.plan, workload.ref).length === 0 || !stands(workload.object, attempt.plan)) return undefined;
+  if (stepsOn(attempt.plan, workload.ref).length === 0 || !isApplied(workload.object, attempt.plan)) return undefined;
   if (attempt.plan.mitigation) return attempt.plan.mitigation;
   const manager = managerOf(workload.object);
   if (!manager) return undefined;

@@ -3,7 +3,7 @@ import { attempt, controller, ended, NOW, OLD_IMAGE, pod, run, TARGET } from "..
 import type { FieldChange, PatchStep, Plan } from "../model/plan.ts";
 import { workloadOf } from "../workloads/adapters.ts";
 import { escalated } from "./escalation.ts";
-import { describeSteps, gaveTemplate } from "./plans.ts";
+import { describeSteps, gaveTemplate } from "../plan/plans.ts";
 import type { Attempt } from "./record.ts";
 import { verify } from "./verify.ts";
 

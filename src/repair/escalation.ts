@@ -1,15 +1,11 @@
 // Pure: a change that was not enough moves on to its next value, within the same attempt and with the same undo.
 import type { FieldChange, Plan, Step } from "../model/plan.ts";
 import type { PodContainer } from "../workloads/containers.ts";
-import { holds } from "./fields.ts";
+import { changesOf } from "../plan/plans.ts";
 import type { Attempt, Terms } from "./record.ts";
 
 const MAX_STABLE_MS = 60 * 60_000;
 const NOW_AT = / \(now at [^()]*\)$/;
-
-export function changesOf({ steps }: Plan): FieldChange[] {
-  return steps.flatMap((step) => (step.kind === "patch" ? step.changes : []));
-}
 
 function canMoveOn({ path, further = [] }: FieldChange, container: string): boolean {
   return further.length > 0 && path.some((segment) => typeof segment !== "string" && segment.name === container);
@@ -22,11 +18,6 @@ export function isEscalated(plan: Plan): boolean {
 /** The attempt has chosen its next value, and has not recorded that as written. Pods have had the one before. */
 export function isBetweenValues({ plan, stepsDone }: Attempt): boolean {
   return isEscalated(plan) && stepsDone === 0;
-}
-
-/** True if the field has the change's value, or one that the change has moved on from. */
-export function holdsAnyValue(root: unknown, change: FieldChange): boolean {
-  return [change.to, ...(change.tried ?? [])].some((to) => holds(root, { ...change, to }, "to"));
 }
 
 /** The change as its last escalation found it, which is what the object holds until that is written. */

@@ -2,7 +2,7 @@
 // Helm 4's next upgrade, would then fail with a conflict. So podmend hands the fields back.
 import type { JsonObject, KubeObject, ManagedFieldsEntry } from "../model/objects.ts";
 import type { FieldChange, FieldPath } from "../model/plan.ts";
-import { isMap } from "./fields.ts";
+import { isMap } from "../plan/fields.ts";
 
 const OWN_MANAGER = "podmend";
 

@@ -4,10 +4,10 @@ import { refOf } from "../kube/refs.ts";
 import type { KubeObject } from "../model/objects.ts";
 import type { Plan, Refusal } from "../model/plan.ts";
 import { describeManager, type Manager } from "../workloads/managers.ts";
-import { isUndone, stepsOn } from "./plans.ts";
-import { type Attempt, activeAttempt, DAY_MS, type RepairRecord, wishCommand } from "./record.ts";
-import { howToKeep, ownerOf } from "./sources/advice.ts";
-import type { Source } from "./sources/source.ts";
+import { isUndone, stepsOn } from "../plan/plans.ts";
+import { type Attempt, activeAttempt, DAY_MS, type RepairRecord, actionCommand } from "./record.ts";
+import { howToKeep, ownerOf } from "../gitops/advice.ts";
+import type { Source } from "../gitops/source.ts";
 
 export interface GateInput {
   plan: Plan;
@@ -63,7 +63,7 @@ function keepOut(reason: string, why: string, attempt: Attempt): Hold {
   return {
     state: "NeedsHuman",
     reason,
-    advice: `${why}, so podmend keeps out. To let it try again, run: ${wishCommand("retry", attempt)}`,
+    advice: `${why}, so podmend keeps out. To let it try again, run: ${actionCommand("retry", attempt)}`,
   };
 }
 
@@ -127,4 +127,15 @@ export function firstHold(input: GateInput): Hold | undefined {
     if (hold) return hold;
   }
   return undefined;
+}
+
+export const NO_RIGHT_TO_RECORD: Hold = {
+  state: "NeedsHuman",
+  reason: "MissingPermission",
+  advice:
+    "podmend may not update its records, so repairs, approvals and undos are paused as they stand. The chart grants that unless rbac.remedies is empty.",
+};
+
+export function needsHuman(refusal: Refusal): Hold {
+  return { ...refusal, state: refusal.isTemporary ? "Waiting" : "NeedsHuman" };
 }

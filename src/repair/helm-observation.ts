@@ -1,4 +1,4 @@
-import { partOf } from "../evidence/parts.ts";
+import { partOf } from "../kube/parts.ts";
 import { failurePolicyOf, releaseOf } from "../helm/helm-charts.ts";
 import { objectsIn } from "../helm/manifests.ts";
 import { failedRevision, historyOf, type Revision } from "../helm/releases.ts";
@@ -66,7 +66,7 @@ export async function observeHelm(
       ref,
       pods: (await runner?.listPods(kube)) ?? [],
       isComplete: runner?.isComplete === true && runner.rollout.observed,
-      isScheduled: runner?.rollout.style === "nextRun",
+      isScheduled: runner?.rollout.style === "nextJob",
       releaseStatus: history.state === "present" ? (newest?.status ?? "none") : undefined,
       failedAt: failed.map(({ storedAt }) => storedAt),
       failurePolicy: runner && failurePolicyOf(runner.podSpec),

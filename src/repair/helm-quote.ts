@@ -1,10 +1,10 @@
 // Helm's error for a HelmChart, fit to be shown. Helm and the API server repeat values in their errors, so those are masked.
 import { parseAllDocuments, visit } from "yaml";
-import { excerpt } from "../diagnosis/excerpt.ts";
+import { excerpt } from "../text/excerpt.ts";
 import { helmErrorIn } from "../diagnosis/helm/helm-error.ts";
 import { readCrashLog } from "../evidence/logs.ts";
-import { partOf } from "../evidence/parts.ts";
-import { sanitizeLines } from "../evidence/sanitize.ts";
+import { partOf } from "../kube/parts.ts";
+import { sanitizeLines } from "../text/sanitize.ts";
 import { readConfig, releaseOf } from "../helm/helm-charts.ts";
 import { failedRevision, historyOf } from "../helm/releases.ts";
 import type { KubeReader } from "../kube/access.ts";

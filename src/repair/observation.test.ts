@@ -104,6 +104,6 @@ describe("baselineOf", () => {
     });
     const earlierRuns = { "uid-web-1": { a: 4, b: 3, c: 1, d: 0 } };
     expect(baseline([old], "inPlace").earlierRuns).toEqual(earlierRuns);
-    expect(baseline([], "stalls", [old]).earlierRuns).toEqual(earlierRuns);
+    expect(baseline([], "needsPodDeletion", [old]).earlierRuns).toEqual(earlierRuns);
   });
 });

@@ -1,4 +1,4 @@
-import { failingContainers, wasDisrupted } from "../evidence/failures.ts";
+import { failingContainers, wasDisrupted } from "../workloads/failures.ts";
 import type { KubeReader } from "../kube/access.ts";
 import type { Platform } from "../model/image.ts";
 import type { Node, Pod } from "../model/objects.ts";
@@ -7,8 +7,8 @@ import { containersOf, hasCompleted, hasEnded, isReady, type PodContainer, timeO
 import { platformOf } from "../workloads/nodes.ts";
 import { isLongRunning } from "../workloads/restart-policy.ts";
 import type { FailedRun, Rollout, Workload } from "../workloads/workload.ts";
-import { changesOf } from "./escalation.ts";
-import { holds } from "./fields.ts";
+import { changesOf } from "../plan/plans.ts";
+import { fieldEquals } from "../plan/fields.ts";
 import type { Baseline } from "./record.ts";
 
 /** A container that cannot even start is now and then reported ready for a second. */
@@ -40,7 +40,7 @@ function hasChanges(
   const replacement = replacementOf(plan);
   if (replacement) return timeOf(pod.metadata?.creationTimestamp) >= timeOf(replacement.madeBefore);
   const marks = plan.success.kind === "podsRun" ? plan.success.marks : undefined;
-  if (marks) return marks.every(({ path, value }) => holds(pod, { path, to: value }, "to"));
+  if (marks) return marks.every(({ path, value }) => fieldEquals(pod, { path, to: value }, "to"));
   const { spec } = pod;
   const changes = changesOf(plan);
   return changes.every((change) => has(spec, { ...change, path: change.path.slice(podSpecPath.length) }));
@@ -51,7 +51,7 @@ export async function observe(
   workload: Workload,
   plan: Plan,
   nodes: () => Promise<Node[]>,
-  has: HasChange = (spec, change) => holds(spec, change, "to"),
+  has: HasChange = (spec, change) => fieldEquals(spec, change, "to"),
 ): Promise<Observation> {
   // A replica that has exited with 0 does not serve, and so proves nothing.
   const hasQuit = (pod: Pod): boolean =>
@@ -61,7 +61,7 @@ export async function observe(
   const used = new Set(changed.map(({ spec }) => spec.nodeName));
   const inUse = changed.length > 0 ? (await nodes()).filter(({ metadata }) => used.has(metadata.name)) : [];
   return {
-    rollout: replacementOf(plan) ? { ...workload.rollout, style: "never" } : workload.rollout,
+    rollout: replacementOf(plan) ? { ...workload.rollout, style: "onDelete" } : workload.rollout,
     failedRuns: ((await workload.listFailedRuns?.(kube)) ?? []).filter((run) =>
       hasChanges(run, plan, workload.podSpecPath, has),
     ),

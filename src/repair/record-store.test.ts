@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { object, reader, TARGET } from "../../test/support/objects.ts";
 import type { KubeWriter } from "../kube/access.ts";
 import type { Secret } from "../model/objects.ts";
-import { hashOf } from "./plans.ts";
+import { hashOf } from "../plan/plans.ts";
 import { activeAttempt, bannedPlans } from "./record.ts";
 import { RecordStore } from "./record-store.ts";
 

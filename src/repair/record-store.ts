@@ -5,7 +5,7 @@ import { refKey, refOf } from "../kube/refs.ts";
 import type { ObjectRef, Secret } from "../model/objects.ts";
 import type { Refusal } from "../model/plan.ts";
 import { Ledger } from "./ledger.ts";
-import { shortHash } from "./plans.ts";
+import { shortHash } from "../plan/plans.ts";
 import { activeAttempt, emptyRecord, isEmpty, RECORD_VERSION, type RepairRecord } from "./record.ts";
 
 const RECORD_LABEL = `${GROUP}/record`;

@@ -1,10 +1,10 @@
 import type { Finding } from "../api/finding.ts";
-import { type Wish, wishAnnotation } from "../api/names.ts";
+import { type UserAction, actionAnnotation } from "../api/names.ts";
 import type { RemediationPhase } from "../api/remediation.ts";
 import type { Labels, ObjectRef } from "../model/objects.ts";
 import type { Plan } from "../model/plan.ts";
 import type { Ownership } from "./field-owners.ts";
-import type { Source } from "./sources/source.ts";
+import type { Source } from "../gitops/source.ts";
 
 export const RECORD_VERSION = 1;
 export const DAY_MS = 24 * 60 * 60_000;
@@ -102,8 +102,8 @@ export function openProposal({ proposals }: RepairRecord): Attempt | undefined {
   return proposals?.find(({ phase }) => phase === "AwaitingApproval");
 }
 
-export function wishCommand(wish: Wish, { target, name, planHash }: Attempt): string {
-  return `kubectl -n ${target.namespace} annotate remediation ${name} ${wishAnnotation(wish)}=${planHash}`;
+export function actionCommand(wish: UserAction, { target, name, planHash }: Attempt): string {
+  return `kubectl -n ${target.namespace} annotate remediation ${name} ${actionAnnotation(wish)}=${planHash}`;
 }
 
 export function bannedPlans(record: RepairRecord): string[] {

@@ -1,5 +1,5 @@
 // Pure: how one pod with the change is doing.
-import { cannotPull, failingContainers, isCrash, isStarting } from "../evidence/failures.ts";
+import { cannotPull, failingContainers, isCrash, isStarting } from "../workloads/failures.ts";
 import type { Pod } from "../model/objects.ts";
 import {
   containersOf,

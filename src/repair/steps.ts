@@ -10,8 +10,8 @@ import type { KubeObject, ObjectRef } from "../model/objects.ts";
 import type { CreateStep, DeleteStep, FieldChange, PatchStep, Step } from "../model/plan.ts";
 import { beforeEscalation } from "./escalation.ts";
 import { handedBack, handedTo, type Ownership, wroteSince } from "./field-owners.ts";
-import { type FieldWrite, holds, type PatchOperation, patchFor, readField, withWrites } from "./fields.ts";
-import { isTarget } from "./plans.ts";
+import { type FieldWrite, fieldEquals, type PatchOperation, patchFor, readField, withWrites } from "../plan/fields.ts";
+import { isTarget } from "../plan/plans.ts";
 
 /** A controller that is writing the object's status makes a few conflicts normal. */
 const CONFLICT_RETRIES = 8;
@@ -71,18 +71,18 @@ function writesOf(changes: FieldChange[], side: "from" | "to", note: string | un
 }
 
 function isOwnValue(live: KubeObject, change: FieldChange): boolean {
-  return holds(live, change, "to") || holds(live, beforeEscalation(change), "to");
+  return fieldEquals(live, change, "to") || fieldEquals(live, beforeEscalation(change), "to");
 }
 
 function applyPatch(tools: ApplyTools, step: PatchStep, note: string): Promise<StepResult> {
   const { changes, handTo } = step;
   return edit(tools.kube, step.target, async (live) => {
-    if (changes.every((change) => holds(live, change, "to"))) return "done";
+    if (changes.every((change) => fieldEquals(live, change, "to"))) return "done";
     if (changes.some(({ tried }) => tried)) {
       // Verification says what became of the fields that someone else has changed.
       if (!changes.every((change) => isOwnValue(live, change))) return "done";
     } else {
-      if (!changes.every((change) => holds(live, change, "from"))) return "overtaken";
+      if (!changes.every((change) => fieldEquals(live, change, "from"))) return "overtaken";
       // The patch landed unrecorded, and someone has put the old value back.
       if (wroteSince(live, tools.ownership)) return "done";
     }
@@ -97,7 +97,7 @@ function applyPatch(tools: ApplyTools, step: PatchStep, note: string): Promise<S
 
 async function applyCreate(tools: ApplyTools, step: CreateStep, note: string): Promise<StepResult> {
   const live = await tools.kube.get(step.target);
-  if (live) return step.changes.every((change) => holds(live, change, "to")) ? "done" : "overtaken";
+  if (live) return step.changes.every((change) => fieldEquals(live, change, "to")) ? "done" : "overtaken";
   const objected = await objection(tools, step);
   if (objected) return objected;
   const { apiVersion, kind, namespace, name } = step.target;
@@ -148,7 +148,9 @@ export function undoableChanges(step: Step): FieldChange[] {
 export async function undoStep(tools: StepTools, step: Step, earlierNote: string | undefined): Promise<StepResult> {
   if ((step.kind !== "patch" && step.kind !== "create") || undoableChanges(step).length === 0) return "done";
   return edit(tools.kube, step.target, async (live) => {
-    const changes = undoableChanges(step).filter((change) => isOwnValue(live, change) && !holds(live, change, "from"));
+    const changes = undoableChanges(step).filter(
+      (change) => isOwnValue(live, change) && !fieldEquals(live, change, "from"),
+    );
     if (changes.length === 0) return "done";
     return (await mustWait(tools, step)) ? "waiting" : patchFor(live, writesOf(changes, "from", earlierNote));
   });

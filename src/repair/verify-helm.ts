@@ -1,6 +1,6 @@
 // Pure, like verify.ts. A Helm Job retries until its way is clear, so a crash alone is no verdict here. Nor is a
 // HelmChart's completed Job, which may have exited with 0 over a failed release.
-import { cannotPull, isStarting } from "../evidence/failures.ts";
+import { cannotPull, isStarting } from "../workloads/failures.ts";
 import { ABORT } from "../helm/helm-charts.ts";
 import { describeRef, refKey } from "../kube/refs.ts";
 import type { Pod } from "../model/objects.ts";

@@ -45,7 +45,7 @@ const job = (state: State, phase: string, name: string, nodeName = "arm") =>
     spec: { restartPolicy: phase === "Running" ? "OnFailure" : "Never", nodeName },
     status: { phase },
   });
-const runs = (...pods: Pod[]) => seen(pods, [], { style: "nextRun", desiredPods: 1 });
+const runs = (...pods: Pod[]) => seen(pods, [], { style: "nextJob", desiredPods: 1 });
 
 const HELD = { kind: "held" };
 const PENDING = { kind: "pending" };
@@ -172,15 +172,20 @@ describe("verify", () => {
   describe("with pods that their controller does not replace", () => {
     const deleted: Verdict = { kind: "deletePods", pods: [broken] };
     it.each<Case>([
-      ["deletes a StatefulSet's", seen([], [broken, stable], { style: "stalls" }), deleted],
-      ["deletes a ReplicaSet's", seen([], [broken], { style: "never" }), deleted],
+      ["deletes a StatefulSet's", seen([], [broken, stable], { style: "needsPodDeletion" }), deleted],
+      ["deletes a ReplicaSet's", seen([], [broken], { style: "onDelete" }), deleted],
       [
         "waits until the controller has seen the change",
-        seen([], [broken], { style: "stalls", observed: false }),
+        seen([], [broken], { style: "needsPodDeletion", observed: false }),
         PENDING,
       ],
-      ["stops when they keep coming back", seen([], [broken], { style: "stalls" }), PENDING, { podsDeleted: 6 }],
-      ["leaves a ReplicaSet's healthy ones", seen([stable], [stable], { style: "never", desiredPods: 2 }), HELD],
+      [
+        "stops when they keep coming back",
+        seen([], [broken], { style: "needsPodDeletion" }),
+        PENDING,
+        { podsDeleted: 6 },
+      ],
+      ["leaves a ReplicaSet's healthy ones", seen([stable], [stable], { style: "onDelete", desiredPods: 2 }), HELD],
     ])("%s", check);
   });
 
@@ -209,7 +214,7 @@ describe("verify", () => {
 });
 
 describe("verifyRevert", () => {
-  const stalls = { style: "stalls" } as const;
+  const stalls = { style: "needsPodDeletion" } as const;
   it.each<Case>([
     ["leaves a Deployment's pods to it", seen([broken]), HELD],
     [
@@ -251,7 +256,7 @@ describe("whatever the cluster looks like", () => {
     maxLength: 3,
   });
   const rollouts = fc.record({
-    style: fc.constantFrom("controller", "stalls", "never", "inPlace", "nextRun"),
+    style: fc.constantFrom("controller", "needsPodDeletion", "onDelete", "inPlace", "nextJob"),
     observed: fc.boolean(),
     desiredPods: fc.nat(4),
   });
@@ -268,7 +273,7 @@ describe("whatever the cluster looks like", () => {
   });
 
   it("no rollout holds while a changed pod has yet to stay up", () => {
-    const rolling = rollouts.filter(({ style }) => style !== "nextRun");
+    const rolling = rollouts.filter(({ style }) => style !== "nextJob");
     fc.assert(
       fc.property(attempts, podsIn(young), pods, pods, rolling, (made, fresh, changed, unchanged, rollout) => {
         expect(verify(made, seen([...changed, fresh], unchanged, rollout), NOW).kind).not.toBe("held");
@@ -284,7 +289,7 @@ describe("whatever the cluster looks like", () => {
           const verdict = judge(made, seen(changed, unchanged, rollout), NOW);
           return verdict.kind === "deletePods" ? verdict.pods : [];
         };
-        const mayDelete = rollout.style === "stalls" || rollout.style === "never";
+        const mayDelete = rollout.style === "needsPodDeletion" || rollout.style === "onDelete";
         const wrongly = (replaced: Pod[]) => (each: Pod) => !mayDelete || isReady(each) || !replaced.includes(each);
         expect(doomedBy(verify).filter(wrongly(unchanged))).toEqual([]);
         expect(doomedBy(verifyRevert).filter(wrongly(changed))).toEqual([]);
@@ -298,7 +303,7 @@ describe("a plan that only replaces pods", () => {
   const steps = [{ kind: "replacePods", target: attempt().target, madeBefore: "2025-03-01T11:59:00Z" } as const];
   const plan = { ...imagePlan(), steps };
   const [hit, otherwiseBroken] = [app(crashing(3)), pod({ app: running(600), other: crashing(3) }, { name: "web-2" })];
-  const old = seen([], [hit, otherwiseBroken], { style: "never", desiredPods: 2 });
+  const old = seen([], [hit, otherwiseBroken], { style: "onDelete", desiredPods: 2 });
 
   it("deletes those in which its own container fails", () => {
     expect(verify(attempt({ plan }), old, NOW)).toEqual({ kind: "deletePods", pods: [hit] });

@@ -1,5 +1,5 @@
 // Pure functions of the record and the cluster, so that verification resumes after a restart.
-import { cannotPull, failingContainers } from "../evidence/failures.ts";
+import { cannotPull, failingContainers } from "../workloads/failures.ts";
 import type { ObjectRef, Pod } from "../model/objects.ts";
 import { formatPlatform, samePlatform } from "../registry/platform.ts";
 import {
@@ -76,13 +76,13 @@ function deadlineOf(pods: Pod[], attempt: Attempt, { rollout }: Observation, now
     return [createdAt + (mayBePulling ? Math.max(0, pullTimeoutMs - timeoutMs) : 0), ...starts];
   });
   const deadline = progress.reduce((latest, time) => Math.max(latest, time), writtenAt) + timeoutMs;
-  if (rollout.style === "nextRun") return deadline;
+  if (rollout.style === "nextJob") return deadline;
   // Pods that are evicted and made again without end are no progress.
   return Math.min(deadline, writtenAt + (rollout.desiredPods + 1) * (timeoutMs + pullTimeoutMs));
 }
 
 function stuckPods(attempt: Attempt, { rollout }: Observation, pods: Pod[]): Pod[] {
-  if (!rollout.observed || (rollout.style !== "stalls" && rollout.style !== "never")) return [];
+  if (!rollout.observed || (rollout.style !== "needsPodDeletion" && rollout.style !== "onDelete")) return [];
   // The bound matters if pods keep coming back unchanged, as they do when a webhook rewrites them.
   const allowed = 3 * (rollout.desiredPods + 1) - attempt.podsDeleted;
   return pods.filter((pod) => !isReady(pod)).slice(0, Math.max(0, allowed));
@@ -115,7 +115,7 @@ export function verify(recorded: Attempt, seen: Observation, now: number): Verdi
   const attempt = withTrueBaseline(recorded, seen, now);
   const { rollout, unchanged, platforms } = seen;
   const { plan, baseline, terms } = attempt;
-  const isRun = rollout.style === "nextRun";
+  const isRun = rollout.style === "nextJob";
   const pods = seen.changed.filter(
     ({ metadata }) => !isRun || !Object.hasOwn(baseline.earlierRuns, metadata.uid ?? ""),
   );
@@ -152,7 +152,7 @@ export function verify(recorded: Attempt, seen: Observation, now: number): Verdi
   if (stuck.length > 0) return { kind: "deletePods", pods: stuck };
 
   const noneWorse = [...pods, ...unchanged].filter(isReady).length >= Math.min(baseline.readyPods, rollout.desiredPods);
-  const leftOver = rollout.style === "never" ? stillFailing : unchanged;
+  const leftOver = rollout.style === "onDelete" ? stillFailing : unchanged;
   const isRolledOut = leftOver.length === 0 && pods.length + unchanged.length >= rollout.desiredPods;
   const cannotRollOn = pods.some((pod) => hasOtherTrouble(pod, attempt, now));
   const hasWaited = now - (attempt.writtenAt ?? now) >= terms.stableForMs;
@@ -179,7 +179,7 @@ export function verify(recorded: Attempt, seen: Observation, now: number): Verdi
 /** After the undo: `held` once no stuck pod of the abandoned template is left for podmend to delete. */
 export function verifyRevert(attempt: Attempt, seen: Observation, now: number): Verdict {
   const { style } = seen.rollout;
-  if (style !== "stalls" && style !== "never") return { kind: "held" };
+  if (style !== "needsPodDeletion" && style !== "onDelete") return { kind: "held" };
   const abandoned = seen.changed.filter(
     ({ metadata }) => !Object.hasOwn(attempt.baseline.earlierRuns, metadata.uid ?? ""),
   );

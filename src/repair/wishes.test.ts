@@ -1,22 +1,22 @@
 import { describe, expect, it } from "vitest";
 import { ago, attempt, controller, NEW_IMAGE, NOW, OLD_IMAGE, record } from "../../test/support/objects.ts";
-import { type Wish, wishAnnotation } from "../api/names.ts";
+import { type UserAction, actionAnnotation } from "../api/names.ts";
 import { workloadOf } from "../workloads/adapters.ts";
-import { templateHashOf } from "./plans.ts";
+import { templateHashOf } from "../plan/plans.ts";
 import type { Attempt } from "./record.ts";
 import { granted, wishIn } from "./wishes.ts";
 
 const proposed = attempt({ phase: "AwaitingApproval", templateHash: "earlier" });
 const succeeded = attempt({ phase: "Succeeded", finishedAt: ago(60) });
 const banned = attempt({ phase: "Reverted", finishedAt: ago(60), bans: ["hash"] });
-const stating = (wishes: Wish[], hash = "hash") =>
-  Object.fromEntries(wishes.map((wish) => [wishAnnotation(wish), hash]));
+const stating = (wishes: UserAction[], hash = "hash") =>
+  Object.fromEntries(wishes.map((wish) => [actionAnnotation(wish), hash]));
 const running = (image: string) => workloadOf(controller("Deployment", "web", {}, [{ name: "app", image }]));
-const grant = (wish: Wish, subject: Attempt, image = NEW_IMAGE, ...others: Attempt[]) =>
+const grant = (wish: UserAction, subject: Attempt, image = NEW_IMAGE, ...others: Attempt[]) =>
   granted(wish, subject, { record: record(subject, ...others), workload: running(image), now: NOW });
 
 describe("wishIn", () => {
-  it.each<[string, Attempt, Wish[], Wish | undefined]>([
+  it.each<[string, Attempt, UserAction[], UserAction | undefined]>([
     ["an approval", proposed, ["approve"], "approve"],
     ["a no before a yes", proposed, ["approve", "reject"], "reject"],
     ["no undo of what was never done", proposed, ["undo", "retry"], undefined],
@@ -32,7 +32,7 @@ describe("wishIn", () => {
 });
 
 describe("granted", () => {
-  it.each<[Wish, Attempt, Partial<Attempt>]>([
+  it.each<[UserAction, Attempt, Partial<Attempt>]>([
     ["approve", proposed, { phase: "AwaitingApproval", approved: true }],
     ["reject", proposed, { phase: "Rejected", bans: ["hash"], templateHash: templateHashOf(running(NEW_IMAGE)) }],
     ["undo", succeeded, { phase: "Reverting", endsAs: "Undone", bans: ["hash"], finishedAt: undefined }],

@@ -1,16 +1,16 @@
 // Pure: what a person's annotation on a Remediation does to its attempt.
-import { WISHES, type Wish, wishAnnotation } from "../api/names.ts";
+import { USER_ACTIONS, type UserAction, actionAnnotation } from "../api/names.ts";
 import type { KubeObject, Labels } from "../model/objects.ts";
 import type { Workload } from "../workloads/workload.ts";
 import { finished, reverting, saying } from "./phases.ts";
-import { stands, templateHashOf } from "./plans.ts";
+import { isApplied, templateHashOf } from "../plan/plans.ts";
 import { type Attempt, activeAttempt, type RepairRecord } from "./record.ts";
 import { undoableChanges } from "./steps.ts";
 
 const NO_UNDO = "no step of this repair can be undone";
 const CHANGED_SINCE = "it cannot be undone, because its fields have been changed since";
 
-export function openWishes({ phase, bans, finishedAt, message }: Attempt): Wish[] {
+export function openWishes({ phase, bans, finishedAt, message }: Attempt): UserAction[] {
   // A no counts before a yes.
   if (phase === "AwaitingApproval") return ["reject", "approve"];
   // A refused undo leaves its annotation, which must not take effect when the fields come to match again.
@@ -19,22 +19,22 @@ export function openWishes({ phase, bans, finishedAt, message }: Attempt): Wish[
 }
 
 /** A wrong hash, or a wish that does not fit the phase, is ignored. */
-export function wishIn(annotations: Labels | undefined, attempt: Attempt): Wish | undefined {
-  const stated = WISHES.filter((wish) => annotations?.[wishAnnotation(wish)] === attempt.planHash);
+export function wishIn(annotations: Labels | undefined, attempt: Attempt): UserAction | undefined {
+  const stated = USER_ACTIONS.filter((wish) => annotations?.[actionAnnotation(wish)] === attempt.planHash);
   return openWishes(attempt).find((wish) => stated.includes(wish));
 }
 
 function undoing(attempt: Attempt, record: RepairRecord, object: KubeObject, now: number): Attempt {
   if (attempt.plan.steps.flatMap(undoableChanges).length === 0) return saying(attempt, NO_UNDO);
   if (activeAttempt(record)) return attempt;
-  if (!stands(object, attempt.plan)) return saying(attempt, CHANGED_SINCE);
+  if (!isApplied(object, attempt.plan)) return saying(attempt, CHANGED_SINCE);
   const bans = attempt.repaired.map(({ planHash }) => planHash);
   return { ...reverting(attempt, "Undone", "a person asked to undo it", now), bans, finishedAt: undefined };
 }
 
 /** The same attempt where the wish changes nothing. */
 export function granted(
-  wish: Wish,
+  wish: UserAction,
   attempt: Attempt,
   { record, workload, now }: { record: RepairRecord; workload: Workload; now: number },
 ): Attempt {

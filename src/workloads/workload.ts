@@ -33,11 +33,11 @@ export interface FailedRun {
 
 export interface Rollout {
   /**
-   * How pods come to match a changed template. `controller`: by themselves. `stalls`: so too, but only once
-   * the failing ones are deleted. `never`: only pods that are deleted. `nextRun`: on schedule. `inPlace`: the
+   * How pods come to match a changed template. `controller`: by themselves. `needsPodDeletion`: so too, but only once
+   * the failing ones are deleted. `onDelete`: only pods that are deleted. `nextJob`: on schedule. `inPlace`: the
    * kubelet restarts the container.
    */
-  style: "controller" | "stalls" | "never" | "nextRun" | "inPlace";
+  style: "controller" | "needsPodDeletion" | "onDelete" | "nextJob" | "inPlace";
   /** Its controller has seen the current template. */
   observed: boolean;
   desiredPods: number;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import type { ScanReport } from "../../src/cli/arch-scan/report.ts";
+import type { ScanReport } from "../../src/archscan/report.ts";
 import type { SimulatedNode } from "../cluster/index.ts";
 import { podmend } from "../support/command.ts";
 import { workload } from "../support/manifests.ts";

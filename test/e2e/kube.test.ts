@@ -92,7 +92,7 @@ describe("on the real API server", () => {
     const powerless = clientFor(await cluster.kubeconfigFor(namespace, "default"));
     onTestFinished(() => powerless.close());
     const request = { verb: "get", group: "", resource: "pods/log", namespace };
-    expect([await client.mayI(request), await powerless.mayI(request)]).toEqual([true, false]);
+    expect([await client.canI(request), await powerless.canI(request)]).toEqual([true, false]);
     await expect(powerless.get(namespaceRef)).rejects.toMatchObject({ status: 403, reason: "Forbidden" });
   });
 

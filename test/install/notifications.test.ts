@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { expect, test, type TestContext, vi } from "vitest";
 import type { Finding } from "../../src/api/finding.ts";
-import { type LoopbackReceiver, startReceiver } from "../../src/report/notifications/receiver.fixture.ts";
+import { type LoopbackReceiver, startReceiver } from "../../src/findings/notifications/receiver.fixture.ts";
 import { stateFiles } from "../cluster/description.ts";
 import { consistently, eventually } from "../cluster/index.ts";
 import { writesBeyondReports } from "../support/audit.ts";

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import type { V1PodSpec } from "@kubernetes/client-node";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse, stringify } from "yaml";
-import type { ScanReport } from "../../src/cli/arch-scan/report.ts";
+import type { ScanReport } from "../../src/archscan/report.ts";
 import {
   type AnyObject,
   eventually,

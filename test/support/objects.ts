@@ -13,7 +13,7 @@ import type {
   Termination,
 } from "../../src/model/objects.ts";
 import type { FieldPath, Plan } from "../../src/model/plan.ts";
-import { type Policy, readPolicy } from "../../src/operator/policies.ts";
+import { type Policy, readPolicy } from "../../src/policy/policies.ts";
 import type { Attempt, RepairRecord } from "../../src/repair/record.ts";
 
 export const SEEDED = { seed: 1, numRuns: 300 };
@@ -123,8 +123,8 @@ export function reader(objects: KubeObject[], forbidden: string[] = []): KubeRea
       yield* visible(collection) as T[];
     },
     readLog: async () => "",
-    mayI: async () => true,
-    mayAccount: async () => true,
+    canI: async () => true,
+    canServiceAccount: async () => true,
     readFile: async () => undefined,
   };
 }

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
-import { DESCRIPTION, EXEC_ERROR, folderWith, json, pod, RUNNING } from "../../src/evidence/saved/samples.fixture.ts";
+import { DESCRIPTION, EXEC_ERROR, folderWith, json, pod, RUNNING } from "../../src/offline/samples.fixture.ts";
 
 const PODMEND = fileURLToPath(new URL("../../dist/podmend.mjs", import.meta.url));
 

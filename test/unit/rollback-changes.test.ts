@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import type { JsonObject, PodTemplate } from "../../src/model/objects.ts";
 import type { FieldChange } from "../../src/model/plan.ts";
 import { changesBetween } from "../../src/remedies/rollback/changes.ts";
-import { describePath, holds, patchFor } from "../../src/repair/fields.ts";
+import { describePath, fieldEquals, patchFor } from "../../src/plan/fields.ts";
 import { SEEDED } from "../support/objects.ts";
 
 const SECRET = "hunter2";
@@ -57,8 +57,8 @@ describe("the changes between two templates", () => {
         const changes = changesBetween(from, to);
         expect(written(from, changes, "to")).toEqual(to);
         expect(written(to, changes, "from")).toEqual(from);
-        expect(changes.filter((change) => !holds({ spec: { template: from } }, change, "from"))).toEqual([]);
-        expect(changes.filter((change) => !holds({ spec: { template: to } }, change, "to"))).toEqual([]);
+        expect(changes.filter((change) => !fieldEquals({ spec: { template: from } }, change, "from"))).toEqual([]);
+        expect(changes.filter((change) => !fieldEquals({ spec: { template: to } }, change, "to"))).toEqual([]);
       }),
       SEEDED,
     );

@@ -16,15 +16,15 @@ import {
 import { addOutputFlag, type OutputFlags, plain, printReportAs } from "../output.ts";
 import { Progress } from "../progress.ts";
 import { UsageError } from "../usage-error.ts";
-import { stockOfCluster, surroundingsIn } from "./cluster.ts";
-import { describePaths, stockOfManifests } from "./manifests/index.ts";
-import { targetPlatform } from "./platform.ts";
-import { Registries } from "./registries.ts";
-import { reportOf } from "./report.ts";
-import { AT_ONCE, scan } from "./scan.ts";
-import type { Surroundings } from "./surroundings.ts";
+import { stockOfCluster, surroundingsIn } from "../../archscan/cluster.ts";
+import { describePaths, stockOfManifests } from "../../archscan/manifests/index.ts";
+import { targetPlatform } from "../../archscan/platform.ts";
+import { Registries } from "../../archscan/registries.ts";
+import { reportOf } from "../../archscan/report.ts";
+import { AT_ONCE, scan } from "../../archscan/scan.ts";
+import type { Surroundings } from "../../archscan/surroundings.ts";
 import { scanText } from "./text.ts";
-import type { Stock } from "./use.ts";
+import type { Stock } from "../../archscan/use.ts";
 
 interface ScanFlags extends ClusterFlags, RegistryFlags, OutputFlags {
   platform?: string[];

@@ -1,6 +1,6 @@
 import { listBlock, plain, row, type Terminal } from "../output.ts";
-import { groupsOf } from "./memo.ts";
-import type { ScanFinding, ScanReport } from "./report.ts";
+import { groupsOf } from "../../archscan/memo.ts";
+import type { ScanFinding, ScanReport } from "../../archscan/report.ts";
 
 const MAX_USERS_NAMED = 10;
 const HEADINGS: Partial<Record<ScanFinding["verdict"], string>> = {

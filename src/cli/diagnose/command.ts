@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { readSaved } from "../../evidence/saved/index.ts";
+import { readSaved } from "../../offline/index.ts";
 import { KubeClient } from "../../kube/client.ts";
 import { describeRef } from "../../kube/refs.ts";
 import { RegistryClient } from "../../registry/client.ts";

@@ -1,8 +1,8 @@
 import { CONFIDENCES } from "../../api/finding.ts";
-import { byRoot, type Tied, tie } from "../../diagnosis/roots.ts";
+import { byRoot, type Correlated, correlate } from "../../diagnosis/roots.ts";
 import type { Report, ReportedFinding, Unchecked } from "../../model/report.ts";
-import { timestampOf } from "../../report/board.ts";
-import type { Draft } from "../../report/findings.ts";
+import { timestampOf } from "../../findings/board.ts";
+import type { Draft } from "../../findings/findings.ts";
 
 /** One time for all, so that the order of findings does not depend on which was quicker. */
 const STARTED_AT = Date.now();
@@ -19,8 +19,8 @@ function byImportance(a: ReportedFinding, b: ReportedFinding): number {
 }
 
 /** A blank finding that a root explains has nothing to add to that root's list. */
-export function reportOf(items: Tied<ReportedFinding>[], unchecked: Unchecked[]): Report {
-  const findings = tie(items).filter(({ rootId }, index) => !rootId || !items[index]?.ties?.isBlank);
+export function reportOf(items: Correlated<ReportedFinding>[], unchecked: Unchecked[]): Report {
+  const findings = correlate(items).filter(({ rootId }, index) => !rootId || !items[index]?.correlation?.isBlank);
   const distinct = new Map(unchecked.map((gap) => [`${gap.what} ${gap.why}`, gap]));
   return { findings: findings.toSorted(byImportance), unchecked: [...distinct.values()] };
 }

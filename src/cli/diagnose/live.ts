@@ -1,27 +1,27 @@
-import type { Tied } from "../../diagnosis/roots.ts";
-import { partOf, readPart } from "../../evidence/parts.ts";
+import type { Correlated } from "../../diagnosis/roots.ts";
+import { partOf, readPart } from "../../kube/parts.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { describeRef, refKey, refOf } from "../../kube/refs.ts";
 import type { KubeObject, Pod } from "../../model/objects.ts";
 import type { Report, ReportedFinding, Unchecked } from "../../model/report.ts";
-import { type AssessTools, assess } from "../../operator/assess.ts";
+import { type AssessTools, assess } from "../../analysis/analyze.ts";
 import { type Failure, failuresOf, ripeAt, type Scene, samplesOf } from "../../operator/failures.ts";
-import { SharedReads } from "../../operator/shared-reads.ts";
+import { SharedReads } from "../../workloads/shared-reads.ts";
 import { firstHold } from "../../repair/gates.ts";
 import { emptyRecord } from "../../repair/record.ts";
-import { caveatOf, openFinding } from "../../report/findings.ts";
+import { caveatOf, openFinding } from "../../findings/findings.ts";
 import { readWorkload, workloadOf } from "../../workloads/adapters.ts";
 import { managerOf } from "../../workloads/managers.ts";
 import { traceLineage } from "../../workloads/owners.ts";
 import { mapAtOnce } from "../at-once.ts";
-import { policiesOf } from "../policies.ts";
+import { policiesOf } from "../../policy/list.ts";
 import { reported, reportOf } from "./findings.ts";
 import { type Scope, suspectPods } from "./scope.ts";
 
 const AT_ONCE = 6;
 const BY_THE_OPERATOR = "The operator does this in Auto, checks that it holds and takes it back if not.";
 
-type Result = { item?: Tied<ReportedFinding>; unchecked: Unchecked[] };
+type Result = { item?: Correlated<ReportedFinding>; unchecked: Unchecked[] };
 
 async function scenesOf(kube: KubeReader, reads: SharedReads, pods: Pod[]): Promise<Scene[]> {
   const policies = await policiesOf(kube);
@@ -67,7 +67,7 @@ async function resultOf(
     samples: samplesOf(failure, workload),
     bannedPlans: [],
   };
-  const { diagnosis, plan, source, hold: refusal, ties, gaps, isBenign } = await assess(tools, question);
+  const { diagnosis, plan, source, hold: refusal, correlation, gaps, isBenign } = await assess(tools, question);
   const unchecked = gaps.map(({ what, why }) => ({ what: `${what} of ${describeRef(workload.ref)}`, why }));
   // A person who asks is told of a container that is down even before it has crashed `minRestarts` times.
   const runsAgain = instances.every(({ status }) => status.state?.running);
@@ -79,7 +79,7 @@ async function resultOf(
     { diagnosis, plan, source, hold },
   );
   const advice = hold ? draft.advice : [BY_THE_OPERATOR, caveatOf(workload, plan, source)].filter(Boolean).join(" ");
-  return { item: { finding: reported({ ...draft, advice }, diagnosis.evidence), ties }, unchecked };
+  return { item: { finding: reported({ ...draft, advice }, diagnosis.evidence), correlation }, unchecked };
 }
 
 export async function diagnoseLive(kube: KubeReader, registry: AssessTools["registry"], scope: Scope): Promise<Report> {

@@ -1,15 +1,15 @@
-import { type Tied, tiesOf } from "../../diagnosis/roots.ts";
+import { type Correlated, correlationOf } from "../../diagnosis/roots.ts";
 import { type Settled, settle } from "../../diagnosis/settle.ts";
 import { lookUpReference } from "../../evidence/references.ts";
-import type { Saved, SavedCase } from "../../evidence/saved/saved.ts";
+import type { Saved, SavedCase } from "../../offline/saved.ts";
 import { lookUpService } from "../../evidence/services.ts";
 import type { Collection, KubeReader } from "../../kube/access.ts";
 import { ApiError } from "../../kube/errors.ts";
 import { describeRef } from "../../kube/refs.ts";
-import type { Evidence, Lookup } from "../../model/evidence.ts";
+import type { ContainerEvidence, Lookup } from "../../model/evidence.ts";
 import type { KubeObject, ObjectRef } from "../../model/objects.ts";
 import type { Report, ReportedFinding, Unchecked } from "../../model/report.ts";
-import { findingId } from "../../report/findings.ts";
+import { findingId } from "../../findings/findings.ts";
 import { reported, reportOf } from "./findings.ts";
 
 type Examined = SavedCase & Settled;
@@ -29,7 +29,11 @@ function readerOf(objects: KubeObject[]): Pick<KubeReader, "get" | "list"> {
 }
 
 /** The files may hold only a part of the cluster, so only what they do hold counts. */
-async function lookUpIn(objects: KubeObject[], lookup: Lookup, { pod }: Evidence): Promise<Partial<Evidence>> {
+async function lookUpIn(
+  objects: KubeObject[],
+  lookup: Lookup,
+  { pod }: ContainerEvidence,
+): Promise<Partial<ContainerEvidence>> {
   if (pod && lookup.kind === "reference") {
     const reference = await lookUpReference(readerOf(objects), {
       kind: lookup.of,
@@ -49,7 +53,7 @@ function isWeak({ evidence, diagnosis }: Examined): boolean {
   return evidence.logOnly === true && (diagnosis.cause === "Unknown" || diagnosis.confidence === "Possible");
 }
 
-function itemOf(examined: Examined): Tied<ReportedFinding> {
+function itemOf(examined: Examined): Correlated<ReportedFinding> {
   const { target, evidence, diagnosis, pods, nodes, listedOnly } = examined;
   const { cause, confidence, summary, advice } = diagnosis;
   const { apiVersion, kind, namespace, name } = target;
@@ -69,7 +73,7 @@ function itemOf(examined: Examined): Tied<ReportedFinding> {
     },
     diagnosis.evidence,
   );
-  return { finding, ties: { ...tiesOf(diagnosis, evidence), isBlank: listedOnly || isWeak(examined) } };
+  return { finding, correlation: { ...correlationOf(diagnosis, evidence), isBlank: listedOnly || isWeak(examined) } };
 }
 
 /** A log with no status may be of a program that is doing well, so it needs a cause to count beside anything else. */

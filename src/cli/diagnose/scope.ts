@@ -1,5 +1,5 @@
-import { suspectContainers } from "../../evidence/failures.ts";
-import { partOf, readPart } from "../../evidence/parts.ts";
+import { suspectContainers } from "../../workloads/failures.ts";
+import { partOf, readPart } from "../../kube/parts.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { describeRef } from "../../kube/refs.ts";
 import type { ObjectRef, Pod } from "../../model/objects.ts";

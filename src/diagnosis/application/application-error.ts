@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { type Ending, tellingLine, wasKilled } from "../log/ending.ts";
 import { citing } from "../log/explain.ts";
 import { quoting } from "../log/gist.ts";
@@ -25,7 +25,7 @@ export const BUGS = [
 ];
 
 /** A crash that the runtime blames on the code. */
-export function programBug(evidence: Evidence, { last }: Ending): Diagnosis | undefined {
+export function programBug(evidence: ContainerEvidence, { last }: Ending): Diagnosis | undefined {
   if (wasKilled(evidence)) return undefined;
   const line = last.flatMap(byDepth).find((text) => BUGS.some((bug) => bug.test(text)));
   if (!line) return undefined;
@@ -35,7 +35,7 @@ export function programBug(evidence: Evidence, { last }: Ending): Diagnosis | un
 }
 
 /** The program states why it stops, in words that point to no other cause. */
-export function ownError(evidence: Evidence, ending: Ending): Diagnosis | undefined {
+export function ownError(evidence: ContainerEvidence, ending: Ending): Diagnosis | undefined {
   const { reason, all } = ending;
   // Go's log.Fatal and many scripts state no level.
   const isLastWord = reason === all[0] && /\b(?:failed to|unable to|error)\b/i.test(reason?.lines[0] ?? "");

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { diagnose } from "../diagnose.ts";
 import { crash, rows, verdict } from "../log/crash.fixture.ts";
 
@@ -102,7 +102,7 @@ describe("the API", () => {
     expect(diagnose(crash(log)).wants).toMatchObject([lookup]);
   });
 
-  it.each<[string, Partial<Evidence>, Partial<Evidence>]>([
+  it.each<[string, Partial<ContainerEvidence>, Partial<ContainerEvidence>]>([
     [FORBIDDEN, { access: { state: "present", value: false } }, { access: { state: "present", value: true } }],
     [
       NO_KIND,

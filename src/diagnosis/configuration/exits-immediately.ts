@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { restartsAfter } from "../../workloads/restart-policy.ts";
 import { type Ending, isFailure } from "../log/ending.ts";
 import { containerInWorkload, theContainer } from "../log/names.ts";
@@ -10,7 +10,7 @@ import { lastRun } from "../symptoms.ts";
 const BRIEF_MS = 10_000;
 
 /** A container that finishes its work where Kubernetes expects it to stay. */
-export function exitsImmediately(evidence: Evidence, { last }: Ending): Diagnosis | undefined {
+export function exitsImmediately(evidence: ContainerEvidence, { last }: Ending): Diagnosis | undefined {
   const run = lastRun(evidence);
   const mustStay = restartsAfter({ spec: evidence.container, role: evidence.role, pod: evidence.pod }, 0);
   if (evidence.logOnly || run?.exitCode !== 0 || !mustStay) return undefined;

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
 import { containerInWorkload, pathIn, theContainer, theWorkload, volumeAt } from "../log/names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
@@ -39,11 +39,11 @@ export const permissionSigns: Sign[] = [
   ),
 ];
 
-function hasReadOnlyRoot({ container }: Evidence): boolean {
+function hasReadOnlyRoot({ container }: ContainerEvidence): boolean {
   return container.securityContext?.readOnlyRootFilesystem === true;
 }
 
-function readOnly({ input }: RegExpExecArray, evidence: Evidence): Diagnosis {
+function readOnly({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const path = /temp/i.test(input) && !/read-?only/i.test(input) ? "/tmp" : pathIn(input);
   const volume = volumeAt(evidence, path);
   const advice = volume
@@ -56,7 +56,7 @@ function readOnly({ input }: RegExpExecArray, evidence: Evidence): Diagnosis {
   );
 }
 
-function lowPort({ input }: RegExpExecArray, evidence: Evidence): Diagnosis | undefined {
+function lowPort({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis | undefined {
   // A Unix socket is a file like any other.
   if (/\bunix\b|\.sock\b/.test(input)) return undefined;
   return likely(
@@ -66,7 +66,7 @@ function lowPort({ input }: RegExpExecArray, evidence: Evidence): Diagnosis | un
   );
 }
 
-function denied({ input }: RegExpExecArray, evidence: Evidence): Diagnosis {
+function denied({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const path = pathIn(input);
   const volume = volumeAt(evidence, path);
   const advice = path

@@ -1,4 +1,4 @@
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
 import { containerInWorkload, pathIn, theContainer, volumeAt } from "../log/names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
@@ -72,7 +72,7 @@ export const invalidConfigurationSigns: Sign[] = [
   ...signs(rejects("its configuration", correctTheFile), VAGUE, { vague: true }),
 ];
 
-function rejects(what: string, advise: (evidence: Evidence, line: string) => string): Sign["explain"] {
+function rejects(what: string, advise: (evidence: ContainerEvidence, line: string) => string): Sign["explain"] {
   return ({ input }, evidence) =>
     likely(
       "InvalidConfiguration",
@@ -81,7 +81,7 @@ function rejects(what: string, advise: (evidence: Evidence, line: string) => str
     );
 }
 
-function correctTheFile(evidence: Evidence, line: string): string {
+function correctTheFile(evidence: ContainerEvidence, line: string): string {
   const path = pathIn(line);
   const volume = volumeAt(evidence, path);
   const where = volume ? `${path}, which comes from volume ${volume}` : (path ?? "the args, env or mounted files");

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
 import { containerInWorkload, theContainer } from "../log/names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
@@ -25,7 +25,7 @@ export const missingApiSigns: Sign[] = [
   ]),
 ];
 
-function notServed({ input, groups = {} }: RegExpExecArray, evidence: Evidence): Diagnosis {
+function notServed({ input, groups = {} }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const { group, version, name } = groups;
   const container = theContainer(evidence);
   const upgrade = `run a version of ${containerInWorkload(evidence)} that fits this cluster's Kubernetes`;

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
 import { kubectl, theContainer, theWorkload } from "../log/names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
@@ -12,7 +12,7 @@ export const missingReferenceSigns: Sign[] = [
   ...signs(missingToken, [/serviceaccount\/(?:token|namespace|ca\.crt)\b.{0,40}no such file/i]),
 ];
 
-function missingObject(match: RegExpExecArray, evidence: Evidence): Diagnosis {
+function missingObject(match: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const [, word = "", namespace, name = ""] = match;
   const of = /^s/i.test(word) ? "Secret" : "ConfigMap";
   const create = `create ${of === "Secret" ? "secret generic" : "configmap"} ${name}`;
@@ -31,7 +31,7 @@ function missingObject(match: RegExpExecArray, evidence: Evidence): Diagnosis {
   return { ...diagnosis, notProved: { message } };
 }
 
-function missingToken({ input }: RegExpExecArray, evidence: Evidence): Diagnosis {
+function missingToken({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   return likely(
     "InvalidConfiguration",
     quoting(`${theContainer(evidence)} has no service account token`, input),

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
 import { containerInWorkload, theContainer } from "../log/names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
@@ -12,7 +12,7 @@ export const portSigns: Sign[] = signs(portInUse, [
   /another (?:\w{1,20} ){1,2}(?:already )?(?:running|listening) on (?:one of the )?port|Connection in use: \(|could not bind (?:to )?port|Only one usage of each socket address/i,
 ]);
 
-function portInUse({ input }: RegExpExecArray, evidence: Evidence): Diagnosis {
+function portInUse({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const number = PORT.exec(input)?.[1];
   const port = number ? `port ${number}` : "the port";
   const spec = evidence.pod?.spec;

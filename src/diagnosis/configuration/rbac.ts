@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
 import { namespaceOf, theContainer, theWorkload } from "../log/names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
@@ -23,7 +23,7 @@ export const rbacSigns: Sign[] = [
   ]),
 ];
 
-function deniedRequest(match: RegExpExecArray, evidence: Evidence): Diagnosis {
+function deniedRequest(match: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const { input } = match;
   const [, verb = "", resource = "", oldGroup = ""] = match;
   const group = GROUP.exec(input)?.[1] ?? oldGroup;
@@ -64,7 +64,7 @@ function deniedRequest(match: RegExpExecArray, evidence: Evidence): Diagnosis {
   return { ...diagnosis, notProved: { message } };
 }
 
-function forbidden({ input }: RegExpExecArray, evidence: Evidence): Diagnosis {
+function forbidden({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const account = `${namespaceOf(evidence) ?? "NAMESPACE"}:${evidence.pod ? (evidence.pod.spec.serviceAccountName ?? "default") : "ACCOUNT"}`;
   return likely(
     "RBACForbidden",

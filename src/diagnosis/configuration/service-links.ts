@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
 import { namespaceOf, theContainer, theWorkload } from "../log/names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
@@ -20,7 +20,7 @@ export const serviceLinkSigns: Sign[] = [
   ...signs(collision, [/\bport is deprecated\. Please use ([A-Z_]{1,40}?)_(?:ADVERTISED_)?LISTENERS/i]),
 ];
 
-function collision(match: RegExpExecArray, evidence: Evidence): Diagnosis | undefined {
+function collision(match: RegExpExecArray, evidence: ContainerEvidence): Diagnosis | undefined {
   const { input } = match;
   const spec = evidence.pod?.spec;
   const address = LINK.exec(input)?.[1];

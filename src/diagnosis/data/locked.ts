@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
 import { pathIn, theContainer, theWorkload } from "../log/names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
@@ -27,7 +27,7 @@ export const lockedSigns: Sign[] = [
   ...signs(lockedFiles, VAGUE, { vague: true }),
 ];
 
-function lockedFiles({ input }: RegExpExecArray, evidence: Evidence): Diagnosis {
+function lockedFiles({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const apart =
     evidence.target?.kind === "Deployment"
       ? `Run ${theWorkload(evidence)} with one replica and strategy.type: Recreate, so that an old pod lets go first.`
@@ -39,7 +39,7 @@ function lockedFiles({ input }: RegExpExecArray, evidence: Evidence): Diagnosis 
   );
 }
 
-function lockedSchema({ input }: RegExpExecArray, evidence: Evidence): Diagnosis {
+function lockedSchema({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   return likely(
     "DataLocked",
     quoting(`${theContainer(evidence)} finds its database locked for a migration`, input),

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
 import { containerInWorkload, theContainer } from "../log/names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
@@ -55,7 +55,7 @@ export const authenticationSigns: Sign[] = [
 ];
 
 function refusing(advise: (user: string) => string): Sign["explain"] {
-  return ({ input }: RegExpExecArray, evidence: Evidence): Diagnosis =>
+  return ({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis =>
     likely(
       "AuthenticationFailed",
       quoting(`the credentials of ${theContainer(evidence)} are not accepted`, input),

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { diagnose } from "../diagnose.ts";
 import { crash, rows, verdict } from "../log/crash.fixture.ts";
 
@@ -66,7 +66,7 @@ describe("the dependency", () => {
 
 describe("a Service", () => {
   const log = "fatal: dial tcp db:5432: connect: connection refused";
-  const withEndpoints = (readyEndpoints: number): Partial<Evidence> => ({
+  const withEndpoints = (readyEndpoints: number): Partial<ContainerEvidence> => ({
     service: {
       state: "present",
       value: { namespace: "shop", name: "db", ports: [5432], selector: { app: "db" }, readyEndpoints },

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
 import { theContainer } from "../log/names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
@@ -53,18 +53,18 @@ export const dnsLoopSigns: Sign[] = signs(
   { deadly: true },
 );
 
-function clusterDns([, host = ""]: RegExpExecArray, evidence: Evidence): Diagnosis {
+function clusterDns([, host = ""]: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const diagnosis = unreachableAt({ host, port: "53" }, evidence);
   return { ...diagnosis, summary: diagnosis.summary.replace("cannot reach", "cannot reach its DNS server") };
 }
 
-function webhook(match: RegExpExecArray, evidence: Evidence): Diagnosis {
+function webhook(match: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const diagnosis = unreachable(match, evidence);
   const leftOver = `If webhook ${match[1]} was uninstalled, delete its entry from kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations.`;
   return { ...diagnosis, advice: `${diagnosis.advice} ${leftOver}` };
 }
 
-function aggregatedApi(match: RegExpExecArray, evidence: Evidence): Diagnosis {
+function aggregatedApi(match: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const [, group = "", version] = match;
   const { api } = evidence;
   const down = api?.state === "present" ? api.value.unavailable : undefined;

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence, ServiceFacts } from "../../model/evidence.ts";
+import type { ContainerEvidence, ServiceFacts } from "../../model/evidence.ts";
 import { quoting, unescaped } from "../log/gist.ts";
 import { containerInWorkload, theContainer } from "../log/names.ts";
 import { likely } from "../sign.ts";
@@ -10,7 +10,7 @@ const NEIGHBOURS = 30;
 const ABOUT_CONNECTING = /connect|refused|resolve|lookup/i;
 
 /** The innermost cause often leaves it to an outer one to say what it could not reach. */
-export function unreachable({ input }: RegExpExecArray, evidence: Evidence): Diagnosis {
+export function unreachable({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const address = addressIn(input) ?? addressNear(input, evidence);
   if (address) return unreachableAt(address, evidence);
   return likely(
@@ -20,7 +20,7 @@ export function unreachable({ input }: RegExpExecArray, evidence: Evidence): Dia
   );
 }
 
-export function unreachableAt(address: Address, evidence: Evidence): Diagnosis {
+export function unreachableAt(address: Address, evidence: ContainerEvidence): Diagnosis {
   const name = formatAddress(address);
   const summary = `${theContainer(evidence)} cannot reach ${name}`;
   const user = containerInWorkload(evidence);
@@ -73,7 +73,7 @@ function behindService(diagnosis: Diagnosis, { port }: Address, service: Service
   };
 }
 
-function addressNear(line: string, evidence: Evidence): Address | undefined {
+function addressNear(line: string, evidence: ContainerEvidence): Address | undefined {
   const lines = lastLogLines(evidence, 400).map((text) => unescaped(text.slice(0, 1000)));
   const at = lines.lastIndexOf(line);
   if (at < 0) return undefined;

@@ -1,5 +1,5 @@
-import type { Evidence } from "../../model/evidence.ts";
-import { excerpt } from "../excerpt.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
+import { excerpt } from "../../text/excerpt.ts";
 import type { Rule } from "../rule.ts";
 import { anyOf } from "../startup/wording.ts";
 import { helmError, scriptOutput } from "./helm-error.ts";
@@ -17,7 +17,7 @@ const QUOTABLE = anyOf(
   /is not a valid chart repository or cannot be reached|failed to (?:download|fetch|authorize)|no chart (?:name|version) found/,
 );
 
-function linesOf(evidence: Evidence): string[] {
+function linesOf(evidence: ContainerEvidence): string[] {
   const [words] = QUOTABLE.exec(helmError(evidence)) ?? QUOTABLE.exec(scriptOutput(evidence)) ?? [];
   const { history, subject } = helmRun(evidence);
   return [

@@ -1,5 +1,5 @@
 // Picks Helm's own error out of a log. Its text may hold values, so rules quote only the names that they match in it.
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { lastRun } from "../symptoms.ts";
 
 const TRACE = /^\++( |$)/;
@@ -13,12 +13,12 @@ const HARMLESS = /^Error: (?:no repositories (?:configured|found|to show)|releas
 const HELM_IMAGE = /(?:^|\/)(?:klipper-)?helm(?:[:@]|$)/;
 const MAX_ERROR_LINES = 30;
 
-function logOfFailedRun(evidence: Evidence): string[] {
+function logOfFailedRun(evidence: ContainerEvidence): string[] {
   return lastRun(evidence)?.exitCode && evidence.log.state === "present" ? evidence.log.value : [];
 }
 
 /** The last error with the lines that continue it. Empty when there is none. */
-export function helmError(evidence: Evidence): string {
+export function helmError(evidence: ContainerEvidence): string {
   // Where the API knows the release a remedy may follow, so there only Helm's exact form counts.
   return helmErrorIn(logOfFailedRun(evidence), evidence.helm.state !== "present");
 }
@@ -35,13 +35,13 @@ export function helmErrorIn(lines: string[], mayBeQuoted = false): string {
 }
 
 /** What the script around Helm said, in the log and as its termination message. */
-export function scriptOutput(evidence: Evidence): string {
+export function scriptOutput(evidence: ContainerEvidence): string {
   const printed = logOfFailedRun(evidence).filter((line) => !TRACE.test(line));
   return [...printed, lastRun(evidence)?.message ?? ""].join("\n");
 }
 
 /** Many programs print `Error: `, so wording that is not Helm's alone counts only when this holds. */
-export function ranHelm(evidence: Evidence): boolean {
+export function ranHelm(evidence: ContainerEvidence): boolean {
   const { helm, container } = evidence;
   if (helm.state === "present" || container.name === "helm" || HELM_IMAGE.test(container.image)) return true;
   return logOfFailedRun(evidence).some((line) => HELM_TRACE.test(line) || HELM_FAILED.test(line));

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { sanitizeLines } from "../../evidence/sanitize.ts";
-import type { Evidence, HelmFacts, OwnershipMarks } from "../../model/evidence.ts";
+import { sanitizeLines } from "../../text/sanitize.ts";
+import type { ContainerEvidence, HelmFacts, OwnershipMarks } from "../../model/evidence.ts";
 import { diagnose } from "../diagnose.ts";
 
 const VALUE = "s3cr3t-horse";
@@ -11,12 +11,17 @@ const TRACE = [
   `+ helm install --set-string pin=${VALUE} web`,
 ];
 
-function facts(history: string[] = [], more: Partial<HelmFacts> = {}): Evidence["helm"] {
+function facts(history: string[] = [], more: Partial<HelmFacts> = {}): ContainerEvidence["helm"] {
   const known = { release: RELEASE, helmChart: RELEASE, crdMarks: { state: "notFetched" } } as const;
   return { state: "present", value: { ...known, history: { state: "present", value: history }, ...more } };
 }
 
-function failed(output: string, helm: Evidence["helm"] = facts(), before = TRACE, exitCode = 1): Evidence {
+function failed(
+  output: string,
+  helm: ContainerEvidence["helm"] = facts(),
+  before = TRACE,
+  exitCode = 1,
+): ContainerEvidence {
   return {
     container: { name: "helm", image: "example.com/installer:1" },
     role: "app",
@@ -212,7 +217,7 @@ describe.each([
   ["Release status is 'failed' and failure policy is 'abort'; waiting for operator intervention", "failed"],
   [PENDING, "pending-upgrade"],
 ])("helm rollback after %j", (output, last) => {
-  const adviceFor = (helm: Evidence["helm"]) => diagnose(failed(output, helm)).advice;
+  const adviceFor = (helm: ContainerEvidence["helm"]) => diagnose(failed(output, helm)).advice;
 
   it("is advised only where a revision was deployed", () => {
     expect(adviceFor(facts(["deployed", last]))).toContain("helm rollback web -n shop");

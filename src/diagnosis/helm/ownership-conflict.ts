@@ -7,7 +7,7 @@ import {
 } from "../../helm/marks.ts";
 import { describeRef } from "../../kube/refs.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence, ReleaseName } from "../../model/evidence.ts";
+import type { ContainerEvidence, ReleaseName } from "../../model/evidence.ts";
 import type { Rule } from "../rule.ts";
 import { helmError } from "./helm-error.ts";
 import { type HelmRun, helmRun, readLogAdvice } from "./run.ts";
@@ -54,7 +54,7 @@ function doubtAbout({ facts }: HelmRun): string | undefined {
   return belongsTo(crdMarks.value, release) ? "the CRD belongs to the release by now" : undefined;
 }
 
-function cannotImport(evidence: Evidence, error: string, object: Named): Diagnosis {
+function cannotImport(evidence: ContainerEvidence, error: string, object: Named): Diagnosis {
   const crd = object.kind === CRDS.kind ? object.name : undefined;
   const run = helmRun(evidence, crd);
   const likely: Diagnosis = {
@@ -72,7 +72,7 @@ function cannotImport(evidence: Evidence, error: string, object: Named): Diagnos
 }
 
 /** Helm 4 applies on the server, where a field that someone else set is theirs. */
-function fieldConflict(evidence: Evidence, error: string, object: string): Diagnosis {
+function fieldConflict(evidence: ContainerEvidence, error: string, object: string): Diagnosis {
   const { subject, facts, gap } = helmRun(evidence);
   const manager = OTHER_MANAGER.exec(error)?.[1];
   const force = facts?.helmChart
@@ -88,7 +88,7 @@ function fieldConflict(evidence: Evidence, error: string, object: string): Diagn
   };
 }
 
-function alreadyExists(evidence: Evidence): Diagnosis {
+function alreadyExists(evidence: ContainerEvidence): Diagnosis {
   const { subject, gap } = helmRun(evidence);
   return {
     cause: "HelmOwnershipConflict",

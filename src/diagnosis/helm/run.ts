@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence, HelmFacts } from "../../model/evidence.ts";
+import type { ContainerEvidence, HelmFacts } from "../../model/evidence.ts";
 
 /** A Helm run, in the words that findings use for it. */
 export interface HelmRun {
@@ -14,7 +14,7 @@ export interface HelmRun {
   releaseArguments: string;
 }
 
-export function helmRun({ helm }: Pick<Evidence, "helm">, crd?: string): HelmRun {
+export function helmRun({ helm }: Pick<ContainerEvidence, "helm">, crd?: string): HelmRun {
   if (helm.state !== "present") {
     const gap: HelmRun["gap"] = helm.state === "notFetched" ? { wants: [{ kind: "helm", ...(crd && { crd }) }] } : {};
     return { subject: "the release", gap, releaseArguments: "RELEASE -n NAMESPACE" };
@@ -31,6 +31,6 @@ export function helmRun({ helm }: Pick<Evidence, "helm">, crd?: string): HelmRun
   };
 }
 
-export function readLogAdvice({ container }: Evidence): string {
+export function readLogAdvice({ container }: ContainerEvidence): string {
   return `Helm's own words are in the line that begins with "Error:" in ${container.name ? `kubectl logs -c ${container.name}` : "the log"}.`;
 }

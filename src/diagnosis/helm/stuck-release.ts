@@ -1,12 +1,12 @@
 import { wasDeployed } from "../../helm/releases.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { Rule } from "../rule.ts";
 import { helmError, scriptOutput } from "./helm-error.ts";
 import { type HelmRun, helmRun } from "./run.ts";
 
 interface Jam {
-  said(evidence: Evidence): boolean;
+  said(evidence: ContainerEvidence): boolean;
   shownBy(history: string[]): boolean;
   /** The Helm that holds the release may still be at work. */
   mayPass?: boolean;

@@ -1,7 +1,7 @@
 import type { Confidence } from "../../api/finding.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ProgramFile } from "../../model/image.ts";
-import { excerpt } from "../excerpt.ts";
+import { excerpt } from "../../text/excerpt.ts";
 
 /** Why a file cannot be started on any platform. */
 export interface Defect {

@@ -1,4 +1,4 @@
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { lastLogLines, lastRun, startError } from "../symptoms.ts";
 
 export interface ExecError {
@@ -75,7 +75,7 @@ export function isAboutFormat({ kind }: ExecError): boolean {
 }
 
 /** The failure to start a program that ended the container's last run, if it shows one. */
-export function findExecError(evidence: Evidence): ExecError | undefined {
+export function findExecError(evidence: ContainerEvidence): ExecError | undefined {
   const refusal = readExecError((startError(evidence) ?? "").slice(0, MAX_MESSAGE));
   if (refusal) return { kind: refusal.kind, line: refusal.line };
 

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { namesIn } from "../startup/names.ts";
 import { badEntrypoint } from "./bad-entrypoint.ts";
 import { type ExecError, isAboutFormat } from "./exec-errors.ts";
@@ -12,13 +12,13 @@ const QUOTED_PROGRAM = /exec: \\{0,3}"([\w./+@~ -]{1,200})\\{0,3}"|\bexec (\/[\w
 const NAMED_FOR_X86 = /(?:^|[/:_.-])(?:amd64|x86[_-]64)(?:$|[/:_.-])/;
 const NAMED_FOR_ARM = /(?:^|[/:_.-])(?:arm(?:64|32|hf)?(?:v\d)?|aarch64|rpi|raspbian)(?:$|[/:_.-])/;
 
-function isNamedForOtherPlatform({ container, node }: Evidence): boolean {
+function isNamedForOtherPlatform({ container, node }: ContainerEvidence): boolean {
   if (node.state !== "present") return false;
   return (node.value.platform.architecture.startsWith("arm") ? NAMED_FOR_X86 : NAMED_FOR_ARM).test(container.image);
 }
 
 /** What an exec error suggests while the image's files are not known. */
-export function suspicion(evidence: Evidence, error: ExecError): Diagnosis {
+export function suspicion(evidence: ContainerEvidence, error: ExecError): Diagnosis {
   const { image, place } = namesIn(evidence);
   const { kind, line, namedFile } = error;
   if (isAboutFormat(error)) {

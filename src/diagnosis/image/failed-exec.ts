@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { ImageBuild, Platform, ProgramFile } from "../../model/image.ts";
 import { formatPlatform } from "../../registry/platform.ts";
 import { namesIn } from "../startup/names.ts";
@@ -23,14 +23,14 @@ import {
 const KERNEL_ERROR = /exec format error|no such file|not found/i;
 
 /** A container that shows an exec error. The error is the hint, and the image's files are the proof. */
-export function failedExec(evidence: Evidence): Diagnosis | undefined {
+export function failedExec(evidence: ContainerEvidence): Diagnosis | undefined {
   const error = findExecError(evidence);
   if (!error) return undefined;
   const diagnosis = explain(evidence, error);
   return diagnosis && { ...diagnosis, evidence: [quoteAround(error.line, KERNEL_ERROR.exec(error.line))] };
 }
 
-function explain(evidence: Evidence, error: ExecError): Diagnosis | undefined {
+function explain(evidence: ContainerEvidence, error: ExecError): Diagnosis | undefined {
   const lookup = lookUpImage(evidence, error.namedFile);
   if ("gap" in lookup) return { ...suspicion(evidence, error), ...lookup.gap };
 
@@ -74,7 +74,7 @@ function culprit(chain: ProgramFile[], { kind, namedFile }: ExecError, node: Pla
 }
 
 function unexplained(
-  evidence: Evidence,
+  evidence: ContainerEvidence,
   error: ExecError,
   chain: ProgramFile[],
   node: Platform,

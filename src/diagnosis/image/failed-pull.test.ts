@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { diagnose } from "../diagnose.ts";
 import { rows } from "../log/crash.fixture.ts";
 import { events, pasted, verdictOn, waiting } from "../startup/kubelet.fixture.ts";
@@ -9,7 +9,8 @@ const resolve = (why: string) =>
   `failed to pull and unpack image "${IMAGE}": failed to resolve reference "${IMAGE}": ${why}`;
 const event = (error: string, image = IMAGE) =>
   `Failed to pull image "${image}": rpc error: code = Unknown desc = ${error}`;
-const backingOff = (more: Partial<Evidence>) => waiting("ImagePullBackOff", `Back-off pulling image "${IMAGE}"`, more);
+const backingOff = (more: Partial<ContainerEvidence>) =>
+  waiting("ImagePullBackOff", `Back-off pulling image "${IMAGE}"`, more);
 
 describe("a failed pull", () => {
   it.each(
@@ -74,7 +75,7 @@ describe("a failed pull", () => {
   });
 
   it("for want of a platform is confirmed by the registry, never by an Event alone", () => {
-    const told: Partial<Evidence> = {
+    const told: Partial<ContainerEvidence> = {
       ...events(event("no match for platform in manifest: not found")),
       node: { state: "present", value: { name: "pi", platform: { os: "linux", architecture: "arm64" } } },
     };

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { nodeDiskFull } from "../resources/disk.ts";
 import { MAX_MESSAGE, readMessage, unconfirmed, type Wording } from "../startup/wording.ts";
 import { cannotPull, pullError, pullErrorsInEvents } from "../symptoms.ts";
@@ -9,7 +9,7 @@ import { kubeletLimit, nameWordings, registryWordings } from "./pull-wordings.ts
 
 const BEFORE_THE_REGISTRY: Wording[] = [nodeDiskFull, unfetchedManifest, damagedStore, kubeletLimit, ...nameWordings];
 
-export function readPullError(message: string, evidence: Evidence): Diagnosis | undefined {
+export function readPullError(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
   const error = message.slice(0, MAX_MESSAGE);
   const local = readMessage(BEFORE_THE_REGISTRY, error, evidence);
   if (local) return local;
@@ -22,7 +22,7 @@ export function readPullError(message: string, evidence: Evidence): Diagnosis | 
 }
 
 /** The status may say no more than that the kubelet backs off, and then the Events or its reason have to tell. */
-export function failedPull(evidence: Evidence): Diagnosis | undefined {
+export function failedPull(evidence: ContainerEvidence): Diagnosis | undefined {
   if (!cannotPull(evidence)) return undefined;
   const reason = evidence.status.state?.waiting?.reason ?? "";
   for (const message of [pullError(evidence), ...pullErrorsInEvents(evidence), reason]) {

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { namesIn, type PlatformNames } from "../startup/names.ts";
 import { anyOf, type Wording } from "../startup/wording.ts";
 import { lastRun } from "../symptoms.ts";
@@ -61,7 +61,7 @@ export const hardwareWordings: Wording[] = [
   },
 ];
 
-export function illegalInstruction(evidence: Evidence): Diagnosis | undefined {
+export function illegalInstruction(evidence: ContainerEvidence): Diagnosis | undefined {
   if (evidence.logOnly || lastRun(evidence)?.exitCode !== EXIT_ILLEGAL_INSTRUCTION) return undefined;
   const names = namesIn(evidence);
   return {

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { ImageFacts, Platform } from "../../model/image.ts";
 
 export type ImageLookup =
@@ -7,7 +7,7 @@ export type ImageLookup =
   /** `gap` goes into the diagnosis: it asks for the image, or says why there is none. */
   | { gap: Pick<Diagnosis, "wants" | "notProved"> };
 
-export function lookUpImage({ image, node }: Evidence, namedFile?: string): ImageLookup {
+export function lookUpImage({ image, node }: ContainerEvidence, namedFile?: string): ImageLookup {
   if (node.state !== "present") {
     const detail = node.state === "denied" ? `: ${node.detail}` : "";
     return { gap: { notProved: { message: `the node's platform is not known${detail}` } } };

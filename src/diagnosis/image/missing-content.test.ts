@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { type TestImage, TestRegistry } from "../../remedies/multi-arch-image/world.fixture.ts";
 import { diagnose } from "../diagnose.ts";
 import { events, pasted, verdictOn, waiting } from "../startup/kubelet.fixture.ts";
@@ -14,7 +14,7 @@ const BACK_OFF = `Back-off pulling image "${IMAGE}"`;
 const ARM_32: TestImage = { builds: { amd64: "amd64", "arm/v7": "arm" } };
 const SOUND: TestImage = { builds: { amd64: "amd64", arm64: "arm64" } };
 
-async function seen(image: TestImage, version: string, node = "arm64"): Promise<Partial<Evidence>> {
+async function seen(image: TestImage, version: string, node = "arm64"): Promise<Partial<ContainerEvidence>> {
   const [architecture = "", variant] = node.split("/");
   const platform = { os: "linux", architecture, variant };
   const answer = await new TestRegistry({ [IMAGE]: image }).inspect(IMAGE, platform, {});

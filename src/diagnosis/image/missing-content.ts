@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { ImageFacts, Platform } from "../../model/image.ts";
 import { formatPlatform, hasForeignConfig } from "../../registry/platform.ts";
 import { checksConfigAtCreate, pullsExactPlatformOnly } from "../../workloads/runtimes.ts";
@@ -26,7 +26,7 @@ interface Sighting {
  * containerd misses a blob or a snapshot on a damaged node, but also where it skipped one that is not for the node's
  * platform. Only the registry tells these apart.
  */
-export function missingContent(evidence: Evidence): Diagnosis | undefined {
+export function missingContent(evidence: ContainerEvidence): Diagnosis | undefined {
   const message = cannotPull(evidence)
     ? pullError(evidence) || (pullErrorsInEvents(evidence)[0] ?? "")
     : (startError(evidence) ?? "");
@@ -45,20 +45,23 @@ export function missingContent(evidence: Evidence): Diagnosis | undefined {
 }
 
 /** A node that is past the pull holds something else than this index, such as an imported image. */
-function unlisted(evidence: Evidence, { facts, node }: Sighting): Diagnosis | undefined {
+function unlisted(evidence: ContainerEvidence, { facts, node }: Sighting): Diagnosis | undefined {
   if (facts.build) return undefined;
   const summary = describeOffer(evidence.container.image, facts, node);
   return wrongArchitecture(evidence, cannotPull(evidence) ? "Confirmed" : "Likely", summary);
 }
 
-function notFetched(evidence: Evidence, { message, facts, node, runtime = "" }: Sighting): Diagnosis | undefined {
+function notFetched(
+  evidence: ContainerEvidence,
+  { message, facts, node, runtime = "" }: Sighting,
+): Diagnosis | undefined {
   if (!unfetchedManifest.pattern.test(message)) return undefined;
   // Others than the kubelet may write Events, so the runtime's version has to agree with one.
   const isCertain = pullError(evidence) !== "" || pullsExactPlatformOnly(runtime);
   return noFallback(evidence, isCertain ? "Confirmed" : "Likely", facts, node);
 }
 
-function notUnpacked(evidence: Evidence, { message, facts, node, runtime }: Sighting): Diagnosis | undefined {
+function notUnpacked(evidence: ContainerEvidence, { message, facts, node, runtime }: Sighting): Diagnosis | undefined {
   const { build } = facts;
   if (cannotPull(evidence) || !MISSING_SNAPSHOT.test(message) || !build || !hasForeignConfig(build, node))
     return undefined;

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { formatPlatform } from "../../registry/platform.ts";
 import { pullsExactPlatformOnly } from "../../workloads/runtimes.ts";
 import { anyOf, quoteAround } from "../startup/wording.ts";
@@ -20,7 +20,7 @@ export const NO_SUCH_PLATFORM = anyOf(
 const ASKED_THE_REGISTRY = new Set(["ErrImagePull", "ImagePullBackOff"]);
 
 /** A pull that fails because the image's index has no entry for the node. */
-export function missingPlatform(evidence: Evidence): Diagnosis | undefined {
+export function missingPlatform(evidence: ContainerEvidence): Diagnosis | undefined {
   if (!cannotPull(evidence)) return undefined;
   const error = pullError(evidence);
   if (NO_SUCH_PLATFORM.test(error)) return quoting(statedByKubelet(evidence), error);
@@ -35,7 +35,7 @@ function quoting(diagnosis: Diagnosis, error: string): Diagnosis {
 }
 
 /** Others than the kubelet may write Events, and this cause leads to a change, so only the registry confirms one. */
-function statedByEvent(evidence: Evidence): Diagnosis {
+function statedByEvent(evidence: ContainerEvidence): Diagnosis {
   const shown = shownByRegistry(evidence);
   if (shown?.confidence === "Confirmed") return shown;
   const { summary, advice } = statedByKubelet(evidence);
@@ -43,7 +43,7 @@ function statedByEvent(evidence: Evidence): Diagnosis {
   return { ...wrongArchitecture(evidence, "Likely", summary), advice, ...("gap" in lookup && lookup.gap) };
 }
 
-function statedByKubelet(evidence: Evidence): Diagnosis {
+function statedByKubelet(evidence: ContainerEvidence): Diagnosis {
   const { image } = evidence.container;
   const lookup = lookUpImage(evidence);
   if ("gap" in lookup) {
@@ -69,7 +69,7 @@ function statedByKubelet(evidence: Evidence): Diagnosis {
 }
 
 /** Older kubelets say only that they are backing off, so the index has to tell why. */
-function shownByRegistry(evidence: Evidence): Diagnosis | undefined {
+function shownByRegistry(evidence: ContainerEvidence): Diagnosis | undefined {
   const { image } = evidence;
   if (image.state === "present" && !image.value.proved && image.value.trouble === "NotFound") return undefined;
   const lookup = lookUpImage(evidence);

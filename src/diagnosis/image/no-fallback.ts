@@ -1,7 +1,7 @@
 // An index that has a build which the node could run, but none for exactly its platform.
 import type { Confidence } from "../../api/finding.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { ImageFacts, Platform } from "../../model/image.ts";
 import { fallbackIn, formatPlatform } from "../../registry/platform.ts";
 import { namesIn, type PlatformNames } from "../startup/names.ts";
@@ -21,7 +21,7 @@ export const unfetchedManifest: Wording = {
 };
 
 export function noFallback(
-  evidence: Evidence,
+  evidence: ContainerEvidence,
   confidence: Confidence,
   facts: ImageFacts,
   node: Platform,

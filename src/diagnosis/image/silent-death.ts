@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { diedAtOnce, lastRun, startError } from "../symptoms.ts";
 import { unknown } from "../unknown.ts";
 import { badEntrypoint, defectOf } from "./bad-entrypoint.ts";
@@ -7,7 +7,7 @@ import { lookUpImage } from "./lookup.ts";
 import { describeMismatch, foreignBinary, usuallyRuns, wrongArchitecture } from "./wrong-architecture.ts";
 
 /** A container that dies at once, with no log or message to say why. The image can make a cause likely, but no more. */
-export function silentDeath(evidence: Evidence): Diagnosis | undefined {
+export function silentDeath(evidence: ContainerEvidence): Diagnosis | undefined {
   const hasSpoken = evidence.log.state === "present" || Boolean(lastRun(evidence)?.message);
   if (hasSpoken || startError(evidence) || !diedAtOnce(evidence)) return undefined;
   const lookup = lookUpImage(evidence);

@@ -1,6 +1,6 @@
 import type { Confidence } from "../../api/finding.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { ImageBuild, ImageFacts, Platform, ProgramFile } from "../../model/image.ts";
 import { describeArchitecture, formatPlatform } from "../../registry/platform.ts";
 
@@ -12,7 +12,7 @@ const THIRTY_TWO_BIT_OF = new Map([
 ]);
 const MAX_PLATFORMS_NAMED = 8;
 
-export function wrongArchitecture({ node }: Evidence, confidence: Confidence, summary: string): Diagnosis {
+export function wrongArchitecture({ node }: ContainerEvidence, confidence: Confidence, summary: string): Diagnosis {
   const platform = node.state === "present" ? formatPlatform(node.value.platform) : "the node's platform";
   return {
     cause: "WrongArchitecture",

@@ -1,8 +1,8 @@
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { diagnose } from "../diagnose.ts";
 
 /** Container web of Deployment shop/store, after a run of five seconds that wrote this log. */
-export function crash(log: string, more: Partial<Evidence> = {}, exitCode = 1): Evidence {
+export function crash(log: string, more: Partial<ContainerEvidence> = {}, exitCode = 1): ContainerEvidence {
   const container = { name: "web", image: "example.com/store:2", ...more.container };
   const terminated = { exitCode, startedAt: "2024-05-01T08:00:00Z", finishedAt: "2024-05-01T08:00:05Z" };
   return {
@@ -30,7 +30,7 @@ export function crash(log: string, more: Partial<Evidence> = {}, exitCode = 1): 
   };
 }
 
-export function verdict(log: string, more?: Partial<Evidence>, exitCode?: number): string {
+export function verdict(log: string, more?: Partial<ContainerEvidence>, exitCode?: number): string {
   const { confidence, cause } = diagnose(crash(log, more, exitCode));
   return `${confidence} ${cause}`;
 }

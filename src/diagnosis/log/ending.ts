@@ -1,4 +1,4 @@
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { lastRun, startError } from "../symptoms.ts";
 import { gist, unescaped } from "./gist.ts";
 import { byDepth, MAX_LINE_LENGTH, type Message, toMessages } from "./messages.ts";
@@ -23,7 +23,7 @@ export interface Ending {
   all: Message[];
 }
 
-export function endingOf(evidence: Evidence): Ending {
+export function endingOf(evidence: ContainerEvidence): Ending {
   const all = toMessages(linesOf(evidence)).reverse();
   const success = all.findIndex(isSuccess);
   const open = success < 0 || evidence.logOnly ? all : all.slice(0, success);
@@ -50,7 +50,7 @@ export function tellingLine({ reason, last, all }: Ending): string | undefined {
 }
 
 /** A killed process stops at an arbitrary line. */
-export function wasKilled(evidence: Evidence): boolean {
+export function wasKilled(evidence: ContainerEvidence): boolean {
   const run = evidence.logOnly ? undefined : lastRun(evidence);
   return run?.reason === "OOMKilled" || run?.exitCode === 137;
 }
@@ -60,7 +60,7 @@ export function isFailure({ level }: Message): boolean {
 }
 
 /** Empty while something other than its last run holds the container back. */
-function linesOf(evidence: Evidence): string[] {
+function linesOf(evidence: ContainerEvidence): string[] {
   const run = lastRun(evidence);
   if (
     !evidence.logOnly &&

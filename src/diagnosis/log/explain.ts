@@ -1,6 +1,6 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
-import { excerpt } from "../excerpt.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
+import { excerpt } from "../../text/excerpt.ts";
 import type { Sign } from "../sign.ts";
 import { type Ending, isFailure, wasKilled } from "./ending.ts";
 import { gist } from "./gist.ts";
@@ -19,7 +19,7 @@ export interface Reading {
   hint?: Diagnosis;
 }
 
-export function readLog(signs: Sign[], ending: Ending, evidence: Evidence): Reading {
+export function readLog(signs: Sign[], ending: Ending, evidence: ContainerEvidence): Reading {
   const { reason, last, nearby, open, all } = ending;
   const find = (messages: Message[], wanted: (sign: Sign) => boolean): Diagnosis | undefined =>
     firstMatch(signs.filter(wanted), messages.flatMap(byDepth), evidence);
@@ -68,7 +68,7 @@ export function citing(diagnosis: Diagnosis, line: string | undefined): Diagnosi
 }
 
 /** Within a line the order of the signs decides, and between lines the order of the lines. */
-function firstMatch(signs: Sign[], lines: string[], evidence: Evidence): Diagnosis | undefined {
+function firstMatch(signs: Sign[], lines: string[], evidence: ContainerEvidence): Diagnosis | undefined {
   for (const line of new Set(lines)) {
     for (const sign of signs) {
       const match = sign.pattern.exec(line);

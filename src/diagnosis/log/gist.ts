@@ -1,4 +1,4 @@
-import { excerpt } from "../excerpt.ts";
+import { excerpt } from "../../text/excerpt.ts";
 
 const MESSAGE = field("msg|message|@message|@m|M");
 const ERROR = field("err|error|error\\.message|errmsg|exception|reason");

@@ -1,36 +1,36 @@
 // The user's own names, for summaries and advice. Any of them may be unknown.
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 
 const PATH = /(?<![\w/:.\]-])\.?\/[\w.@+-][\w./@+-]{0,200}/g;
 const SOURCE_FILE = /\.(?:go|py|rb|rs|c|cc|cpp|java|js|php|sh)$/;
 
-export function theContainer({ container }: Evidence): string {
+export function theContainer({ container }: ContainerEvidence): string {
   return container.name ? `container ${container.name}` : "the container";
 }
 
 /** Where a person would make a change. */
-export function theWorkload({ target, pod }: Evidence): string {
+export function theWorkload({ target, pod }: ContainerEvidence): string {
   if (target) return `${target.kind} ${target.name}`;
   return pod ? `Pod ${pod.name}` : "the workload";
 }
 
-export function containerInWorkload(evidence: Evidence): string {
+export function containerInWorkload(evidence: ContainerEvidence): string {
   return evidence.target || evidence.pod
     ? `${theContainer(evidence)} in ${theWorkload(evidence)}`
     : theContainer(evidence);
 }
 
-export function namespaceOf({ pod, target }: Evidence): string | undefined {
+export function namespaceOf({ pod, target }: ContainerEvidence): string | undefined {
   return pod?.namespace ?? target?.namespace;
 }
 
-export function kubectl(evidence: Evidence, command: string): string {
+export function kubectl(evidence: ContainerEvidence, command: string): string {
   const namespace = namespaceOf(evidence);
   return `kubectl ${namespace ? `-n ${namespace} ` : ""}${command}`;
 }
 
 /** Names the workload where it can, since the names of its pods come and go. */
-export function logsCommand(evidence: Evidence): string {
+export function logsCommand(evidence: ContainerEvidence): string {
   const { target, pod, container } = evidence;
   const followsOwner = target && ["Deployment", "StatefulSet", "DaemonSet", "Job"].includes(target.kind);
   const source = followsOwner ? `${target.kind.toLowerCase()}/${target.name}` : (pod?.name ?? "POD");
@@ -46,7 +46,7 @@ export function pathIn(line: string): string | undefined {
 }
 
 /** The name of the volume that holds a path. */
-export function volumeAt({ container }: Evidence, path = ""): string | undefined {
+export function volumeAt({ container }: ContainerEvidence, path = ""): string | undefined {
   return (container.volumeMounts ?? [])
     .filter(({ mountPath }) => `${path}/`.startsWith(`${mountPath.replace(/\/$/, "")}/`))
     .sort((a, b) => b.mountPath.length - a.mountPath.length)[0]?.name;

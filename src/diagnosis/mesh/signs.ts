@@ -1,4 +1,4 @@
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { Sign } from "../sign.ts";
 import { namesIn } from "../startup/names.ts";
 import { anyOf } from "../startup/wording.ts";
@@ -57,11 +57,11 @@ const REJECTS_CONFIGURATION = anyOf(
   /Failed to (?:load|read|parse) trust anchors|invalid trust anchors/,
 );
 
-function meshOf({ container }: Evidence): Mesh | undefined {
+function meshOf({ container }: ContainerEvidence): Mesh | undefined {
   return MESHES.find(({ containers }) => containers.test(container.name) || containers.test(container.image));
 }
 
-function explain(mesh: Mesh, evidence: Evidence): ReturnType<Sign["explain"]> {
+function explain(mesh: Mesh, evidence: ContainerEvidence): ReturnType<Sign["explain"]> {
   const { workload, namespace } = namesIn(evidence);
   const { target } = evidence;
   const isRolled = target && /^(?:Deployment|StatefulSet|DaemonSet)$/.test(target.kind);

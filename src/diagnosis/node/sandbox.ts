@@ -1,6 +1,6 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
-import { excerpt } from "../excerpt.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
+import { excerpt } from "../../text/excerpt.ts";
 import { damagedStore } from "../image/corrupt-image.ts";
 import { readPullError } from "../image/failed-pull.ts";
 import { nodeDiskFull } from "../resources/disk.ts";
@@ -29,7 +29,7 @@ const WORDINGS = [
   sandboxFault,
 ];
 
-export function readSandboxError(message: string, evidence: Evidence): Diagnosis | undefined {
+export function readSandboxError(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
   const image = SANDBOX_IMAGE.exec(message)?.[1];
   const pull = image && readPullError(message, { ...evidence, container: { ...evidence.container, image } });
   if (!pull) return readMessage(WORDINGS, message, evidence);
@@ -37,13 +37,13 @@ export function readSandboxError(message: string, evidence: Evidence): Diagnosis
   return unconfirmed({ ...pull, advice });
 }
 
-export function failedSandbox(evidence: Evidence): Diagnosis | undefined {
+export function failedSandbox(evidence: ContainerEvidence): Diagnosis | undefined {
   const event = ownEvents(evidence).find(({ message }) => SANDBOX_FAILURE.test(message));
   return event && readSandboxError(event.message, evidence);
 }
 
 /** A sandbox that is replaced again and again stops healthy containers. A node's reboot leaves this Event once, too. */
-export function sandboxKeepsChanging(evidence: Evidence): Diagnosis | undefined {
+export function sandboxKeepsChanging(evidence: ContainerEvidence): Diagnosis | undefined {
   const event = ownEvents(evidence).find(({ message }) => message.includes("Pod sandbox changed"));
   if (!event || cannotPull(evidence) || failedByItself(evidence)) return undefined;
   const names = namesIn(evidence);
@@ -58,7 +58,7 @@ export function sandboxKeepsChanging(evidence: Evidence): Diagnosis | undefined 
 }
 
 /** The kubelet itself stopped the last run, so whatever the log ends with is not why. */
-export function stoppedWithSandbox(evidence: Evidence): Diagnosis | undefined {
+export function stoppedWithSandbox(evidence: ContainerEvidence): Diagnosis | undefined {
   const isByKubelet = ownEvents(evidence).some(({ message }) => message.startsWith("Stopping container"));
   const diagnosis = isByKubelet ? sandboxKeepsChanging(evidence) : undefined;
   return diagnosis?.confidence === "Likely" ? diagnosis : undefined;

@@ -1,8 +1,8 @@
 import type { Confidence } from "../../api/finding.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { Container } from "../../model/objects.ts";
-import { excerpt } from "../excerpt.ts";
+import { excerpt } from "../../text/excerpt.ts";
 import { namesIn, type PlatformNames } from "../startup/names.ts";
 import { anyOf, type Wording } from "../startup/wording.ts";
 import { lastRun, ownEvents } from "../symptoms.ts";
@@ -20,7 +20,12 @@ function raiseLimit({ place }: PlatformNames): string {
   return `Raise resources.limits.memory of ${place}, or make the program use less. A heap size such as -Xmx must leave room below the limit.`;
 }
 
-function outOfMemory(evidence: Evidence, confidence: Confidence, statement: string, shownBy: string): Diagnosis {
+function outOfMemory(
+  evidence: ContainerEvidence,
+  confidence: Confidence,
+  statement: string,
+  shownBy: string,
+): Diagnosis {
   const names = namesIn(evidence);
   const limit = memoryLimit(evidence.container);
   return {
@@ -36,7 +41,7 @@ function outOfMemory(evidence: Evidence, confidence: Confidence, statement: stri
   };
 }
 
-export function oomKilled(evidence: Evidence): Diagnosis | undefined {
+export function oomKilled(evidence: ContainerEvidence): Diagnosis | undefined {
   const run = lastRun(evidence);
   if (run?.reason !== "OOMKilled") return undefined;
   const shownBy = `the last run ended as OOMKilled, with exit code ${run.exitCode}`;
@@ -44,7 +49,7 @@ export function oomKilled(evidence: Evidence): Diagnosis | undefined {
 }
 
 /** Runtimes miss an OOM kill when it hits a child process, or when the whole node runs out. */
-export function killedWithoutReason(evidence: Evidence): Diagnosis | undefined {
+export function killedWithoutReason(evidence: ContainerEvidence): Diagnosis | undefined {
   const run = lastRun(evidence);
   if (evidence.logOnly || run?.exitCode !== EXIT_KILLED || run.reason === "ContainerStatusUnknown") return undefined;
   if (killedWhileWaiting(evidence)) return undefined;

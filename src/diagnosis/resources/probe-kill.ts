@@ -1,8 +1,8 @@
 import type { Confidence } from "../../api/finding.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence, PodEvent } from "../../model/evidence.ts";
+import type { ContainerEvidence, PodEvent } from "../../model/evidence.ts";
 import type { Probe } from "../../model/objects.ts";
-import { excerpt } from "../excerpt.ts";
+import { excerpt } from "../../text/excerpt.ts";
 import { namesIn } from "../startup/names.ts";
 import { anyOf } from "../startup/wording.ts";
 import { cannotPull, failedByItself, lastLogLines, lastRun, ownEvents, wasStopped } from "../symptoms.ts";
@@ -33,7 +33,7 @@ interface Shown {
   failure?: PodEvent;
 }
 
-function probeEvents(evidence: Evidence): Shown {
+function probeEvents(evidence: ContainerEvidence): Shown {
   const { container, pod } = evidence;
   const isAlone = (pod?.spec.containers.length ?? 1) === 1 && evidence.role === "app";
   const isProbed = isAlone || container.livenessProbe !== undefined || container.startupProbe !== undefined;
@@ -53,7 +53,7 @@ function allowance({ initialDelaySeconds = 0, periodSeconds = 10, failureThresho
   return initialDelaySeconds + periodSeconds * failureThreshold;
 }
 
-function adviceFor(evidence: Evidence, kind: ProbeKind, failure = ""): string {
+function adviceFor(evidence: ContainerEvidence, kind: ProbeKind, failure = ""): string {
   const field = `${kind}Probe of ${namesIn(evidence).place}`;
   if (/statuscode: (?:40[0-5])|HTTP response to HTTPS|malformed HTTP|not found|no such file/i.test(failure)) {
     return `The probe itself seems wrong: correct the path, port, scheme or command in ${field}.`;
@@ -70,7 +70,7 @@ function adviceFor(evidence: Evidence, kind: ProbeKind, failure = ""): string {
   return `Check that the program listens on the port in ${field}, and not on 127.0.0.1 alone. If it needs longer to start${now}, ${longer}.`;
 }
 
-function probeKill(evidence: Evidence, confidence: Confidence, { kill, failure }: Shown): Diagnosis {
+function probeKill(evidence: ContainerEvidence, confidence: Confidence, { kill, failure }: Shown): Diagnosis {
   const named = KILL.exec(kill?.message ?? "")?.[1] ?? FAILURE.exec(failure?.message ?? "")?.[1];
   const isStartup = named ? named.toLowerCase() === "startup" : !evidence.container.livenessProbe;
   const kind = isStartup && (named || evidence.container.startupProbe) ? "startup" : "liveness";
@@ -88,17 +88,17 @@ function probeKill(evidence: Evidence, confidence: Confidence, { kill, failure }
   };
 }
 
-function secondsRun(evidence: Evidence): number {
+function secondsRun(evidence: ContainerEvidence): number {
   const run = lastRun(evidence);
   return (Date.parse(run?.finishedAt ?? "") - Date.parse(run?.startedAt ?? "")) / 1000;
 }
 
-function logShows(evidence: Evidence, wording: RegExp, lines = LINES_SEARCHED): boolean {
+function logShows(evidence: ContainerEvidence, wording: RegExp, lines = LINES_SEARCHED): boolean {
   return lastLogLines(evidence, lines).some((line) => wording.test(line.slice(0, 1000)));
 }
 
 /** The Events blame a probe, the last run fits, and the log gives no deeper reason. */
-export function killedByProbe(evidence: Evidence): Diagnosis | undefined {
+export function killedByProbe(evidence: ContainerEvidence): Diagnosis | undefined {
   const run = lastRun(evidence);
   if (evidence.logOnly || !run || logShows(evidence, HELD_UP)) return undefined;
   const shown = probeEvents(evidence);
@@ -112,14 +112,14 @@ export function killedByProbe(evidence: Evidence): Diagnosis | undefined {
 }
 
 /** The program was still trying to reach something when a probe ended it, which is then the truer cause. */
-export function killedWhileWaiting(evidence: Evidence): boolean {
+export function killedWhileWaiting(evidence: ContainerEvidence): boolean {
   const { kill, failure } = probeEvents(evidence);
   const wasKilled = (kill ?? failure) !== undefined && lastRun(evidence)?.exitCode !== 0;
   return wasKilled && logShows(evidence, UNREACHABLE, LAST_WORDS);
 }
 
 /** For a log that explains nothing: a program may exit with any code when told to stop, and Events expire. */
-export function perhapsKilledByProbe(evidence: Evidence): Diagnosis | undefined {
+export function perhapsKilledByProbe(evidence: ContainerEvidence): Diagnosis | undefined {
   if (evidence.logOnly || cannotPull(evidence) || killedWhileWaiting(evidence)) return undefined;
   if (failedByItself(evidence) && logShows(evidence, HELD_UP)) return undefined;
   const run = lastRun(evidence);

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { namesIn } from "./names.ts";
 import { MAX_MESSAGE, quoteAround } from "./wording.ts";
 
@@ -18,13 +18,13 @@ const WORDINGS = [
 ].map((source) => new RegExp(source, "i"));
 
 /** What the API says now. The kubelet's message may be minutes old. */
-function isStillMissing({ reference }: Evidence, { key }: Reference): boolean | undefined {
+function isStillMissing({ reference }: ContainerEvidence, { key }: Reference): boolean | undefined {
   if (reference?.state === "absent") return true;
   if (reference?.state !== "present") return undefined;
   return key !== undefined && !reference.value.keys.includes(key);
 }
 
-function adviceFor(evidence: Evidence, { of, name, key }: Reference): string {
+function adviceFor(evidence: ContainerEvidence, { of, name, key }: Reference): string {
   const { namespace, workload } = namesIn(evidence);
   const otherwise = `or correct the reference in ${workload}, or mark it optional: true. The pod then starts by itself.`;
   if (key || !name) {
@@ -34,7 +34,7 @@ function adviceFor(evidence: Evidence, { of, name, key }: Reference): string {
   return `Create it (kubectl -n ${namespace} create ${kind} ${name}) or see why the tool that should has not, ${otherwise}`;
 }
 
-function explain(evidence: Evidence, reference: Reference, quote: string): Diagnosis {
+function explain(evidence: ContainerEvidence, reference: Reference, quote: string): Diagnosis {
   const { of, name, key } = reference;
   const object = name ? `${of} ${name}` : `a mounted ${of}`;
   const needed = key ? `the key ${key} in ${object}` : name ? object : `a key in ${object}`;
@@ -64,7 +64,7 @@ function explain(evidence: Evidence, reference: Reference, quote: string): Diagn
 }
 
 /** Reads the kubelet's complaint about an environment variable or a volume. */
-export function readMissingReference(message: string, evidence: Evidence): Diagnosis | undefined {
+export function readMissingReference(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
   const text = message.slice(0, MAX_MESSAGE);
   const match = WORDINGS.map((wording) => wording.exec(text)).find(Boolean);
   if (!match?.groups) return undefined;

@@ -1,4 +1,4 @@
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { containerInWorkload, namespaceOf, theContainer, theWorkload } from "../log/names.ts";
 
 /** The user's own names as they stand in a sentence, with a plain word for each that is not known. */
@@ -16,7 +16,7 @@ export interface PlatformNames {
   namespace: string;
 }
 
-export function namesIn(evidence: Evidence): PlatformNames {
+export function namesIn(evidence: ContainerEvidence): PlatformNames {
   const { container, pod, node } = evidence;
   const nodeName = (node.state === "present" && node.value.name) || pod?.spec.nodeName;
   return {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { diagnose } from "../diagnose.ts";
 import { crash, rows } from "../log/crash.fixture.ts";
 import { ended, events, pasted, verdictOn, waiting } from "./kubelet.fixture.ts";
@@ -90,7 +90,7 @@ describe("a pod that is still being created", () => {
 });
 
 describe("a missing key", () => {
-  const lacking = (reference?: Evidence["reference"]) =>
+  const lacking = (reference?: ContainerEvidence["reference"]) =>
     diagnose(waiting("CreateContainerConfigError", "couldn't find key url in Secret shop/db", { reference }));
 
   it("is looked up, and may be added at any moment", () => {

@@ -1,5 +1,5 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import { damagedStore } from "../image/corrupt-image.ts";
 import { cgroupRefusal, cgroupWordings } from "../node/cgroups.ts";
 import { limitWordings } from "../node/limits.ts";
@@ -30,19 +30,19 @@ const START_WORDINGS = [
 ];
 const MOUNT_WORDINGS = [nodeDiskFull, ...specWordings, deniedAtStart];
 
-export function readStartError(message: string, evidence: Evidence): Diagnosis | undefined {
+export function readStartError(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
   if (SANDBOX_FAILURE.test(message)) return readSandboxError(message, evidence);
   const wordings = MOUNT_FAILURE.test(message) ? MOUNT_WORDINGS : START_WORDINGS;
   return readMissingReference(message, evidence) ?? readMessage(wordings, message, evidence);
 }
 
 /** A container that the kubelet or the runtime will not create or start. */
-export function refusedStart(evidence: Evidence): Diagnosis | undefined {
+export function refusedStart(evidence: ContainerEvidence): Diagnosis | undefined {
   const message = cannotPull(evidence) ? undefined : startError(evidence);
   return message ? readStartError(message, evidence) : undefined;
 }
 
-function failedMount(evidence: Evidence): Diagnosis | undefined {
+function failedMount(evidence: ContainerEvidence): Diagnosis | undefined {
   for (const { message } of ownEvents(evidence)) {
     // The kubelet mounts volumes first, so it is past them once it tries the sandbox.
     if (SANDBOX_FAILURE.test(message)) return undefined;
@@ -53,13 +53,13 @@ function failedMount(evidence: Evidence): Diagnosis | undefined {
 }
 
 /** A pod whose volumes or sandbox cannot be set up says so only in its Events. */
-export function stuckCreating(evidence: Evidence): Diagnosis | undefined {
+export function stuckCreating(evidence: ContainerEvidence): Diagnosis | undefined {
   if (!BEING_CREATED.has(evidence.status.state?.waiting?.reason ?? "")) return undefined;
   return failedMount(evidence) ?? failedSandbox(evidence);
 }
 
 /** The same Events on a container that got further may be old, so they count only when nothing else does. */
-export function earlierTroubleCreating(evidence: Evidence): Diagnosis | undefined {
+export function earlierTroubleCreating(evidence: ContainerEvidence): Diagnosis | undefined {
   const diagnosis = cannotPull(evidence) || failedByItself(evidence) ? undefined : failedSandbox(evidence);
   return diagnosis && { ...diagnosis, confidence: "Possible", lasting: false };
 }

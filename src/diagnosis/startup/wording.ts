@@ -1,7 +1,7 @@
 import type { Cause } from "../../api/finding.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
-import { excerpt } from "../excerpt.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
+import { excerpt } from "../../text/excerpt.ts";
 import type { Sign } from "../sign.ts";
 import { namesIn, type PlatformNames } from "./names.ts";
 
@@ -31,7 +31,12 @@ export function quoteAround(text: string, match: RegExpExecArray | null): string
   return excerpt(text.slice(match.index - LEAD).replace(/^\S{0,100} /, ""));
 }
 
-function explain(wording: Wording, match: RegExpExecArray, evidence: Evidence, isConfirmed: boolean): Diagnosis {
+function explain(
+  wording: Wording,
+  match: RegExpExecArray,
+  evidence: ContainerEvidence,
+  isConfirmed: boolean,
+): Diagnosis {
   const names = namesIn(evidence);
   return {
     cause: wording.cause,
@@ -43,7 +48,7 @@ function explain(wording: Wording, match: RegExpExecArray, evidence: Evidence, i
 }
 
 /** Reads a message of the kubelet or the runtime. The first wording that matches wins. */
-export function readMessage(wordings: Wording[], message: string, evidence: Evidence): Diagnosis | undefined {
+export function readMessage(wordings: Wording[], message: string, evidence: ContainerEvidence): Diagnosis | undefined {
   const text = message.slice(0, MAX_MESSAGE);
   for (const wording of wordings) {
     const match = wording.pattern.exec(text);

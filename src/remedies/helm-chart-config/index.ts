@@ -7,7 +7,7 @@ import { describeRef, refOf } from "../../kube/refs.ts";
 import type { ObjectRef } from "../../model/objects.ts";
 import type { Outcome, Plan, Step } from "../../model/plan.ts";
 import { HELM_CHARTS, type HelmChart, isHelmChart } from "../../workloads/kinds/helm-chart.ts";
-import type { Case, Remedy } from "../remedy.ts";
+import type { RemedyContext, Remedy } from "../remedy.ts";
 import { actionOf } from "./action.ts";
 import { checkNoManifestLoop, mitigationFor } from "./addons.ts";
 import { checkGroups, checkNoMarkedObjects, foreseeLeftovers } from "./custom-resources.ts";
@@ -37,7 +37,7 @@ async function crdTarballInUse(kube: KubeReader, ref: ObjectRef, packaged: Packa
   throw new Refused("ForeignCrdChart", why);
 }
 
-async function planMove(subject: Case, chart: HelmChart): Promise<Plan> {
+async function planMove(subject: RemedyContext, chart: HelmChart): Promise<Plan> {
   const { kube, workload } = subject;
   const nodes = await subject.nodes();
   checkNotRke2(nodes);
@@ -107,14 +107,14 @@ async function planMove(subject: Case, chart: HelmChart): Promise<Plan> {
   };
 }
 
-async function hasOutdatedValues({ kube, workload: { object }, evidence }: Case): Promise<boolean> {
+async function hasOutdatedValues({ kube, workload: { object }, evidence }: RemedyContext): Promise<boolean> {
   const packaged = isHelmChart(object) && !packagedFileOf(object) && packagedLike(object);
   if (!packaged) return false;
   const values = inlineValuesOf(object, await readConfig(kube, object.metadata));
   return rejectsOnlyChangedKeys(helmError(evidence), values, packaged);
 }
 
-async function plan(subject: Case): Promise<Outcome | undefined> {
+async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
   const { cause, confidence, advice } = subject.diagnosis;
   if (cause === "HelmChartIncompatible" && confidence !== "Confirmed")
     return { refusal: { reason: "NotProved", advice } };

@@ -8,7 +8,7 @@ import type { KubeReader } from "../../kube/access.ts";
 import type { KubeObject, Node, ObjectMeta } from "../../model/objects.ts";
 import type { Outcome } from "../../model/plan.ts";
 import { HELM_CHARTS, type HelmChart, helmChart } from "../../workloads/kinds/helm-chart.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { helmChartConfig } from "./index.ts";
 
 export const VERSION = "27.0.201+up27.0.2";
@@ -63,7 +63,7 @@ export interface World {
   defaults?: object;
   /** What Helm printed. */
   error?: string;
-  diagnosis?: Partial<Case["diagnosis"]>;
+  diagnosis?: Partial<RemedyContext["diagnosis"]>;
   /** A controller from before `valuesSecrets`. */
   isOld?: boolean;
   /** A controller from before `failurePolicy`. */
@@ -124,7 +124,7 @@ export async function outcomeIn(world: World): Promise<Outcome | undefined> {
   const absent = { state: "absent" } as const;
   const container = { name: "helm", image: "rancher/klipper-helm:1" };
   const status = { name: "helm", ...crashing(1) };
-  const subject: Omit<Case, "images"> = {
+  const subject: Omit<RemedyContext, "images"> = {
     diagnosis: {
       cause: "HelmChartIncompatible",
       confidence: "Confirmed",
@@ -151,5 +151,5 @@ export async function outcomeIn(world: World): Promise<Outcome | undefined> {
     wasTakenBack: () => false,
     namespaceLabels: {},
   };
-  return helmChartConfig.plan(subject as Case);
+  return helmChartConfig.plan(subject as RemedyContext);
 }

@@ -3,7 +3,7 @@ import { isStatus } from "../../kube/errors.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";
 import { controllerOf } from "../../workloads/owners.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 
 const AUTOSCALERS = { apiVersion: "autoscaling.k8s.io/v1", kind: "VerticalPodAutoscaler" };
 const THEIR_CRD = {
@@ -27,7 +27,7 @@ interface Autoscaler extends KubeObject {
   };
 }
 
-function objectionOf({ metadata, spec = {} }: Autoscaler, { workload, evidence }: Case): Refusal | undefined {
+function objectionOf({ metadata, spec = {} }: Autoscaler, { workload, evidence }: RemedyContext): Refusal | undefined {
   const { targetRef, updatePolicy, resourcePolicy } = spec;
   const isItsTarget = [workload.ref, controllerOf(workload.object)].some(
     (target) => target && target.kind === targetRef?.kind && target.name === targetRef.name,
@@ -48,7 +48,7 @@ function objectionOf({ metadata, spec = {} }: Autoscaler, { workload, evidence }
   };
 }
 
-export async function autoscalerObjection(subject: Case): Promise<Refusal | undefined> {
+export async function autoscalerObjection(subject: RemedyContext): Promise<Refusal | undefined> {
   const { kube, workload, evidence, diagnosis } = subject;
   // No autoscaler sizes an init container that runs to completion.
   if (evidence.role === "init") return undefined;

@@ -1,6 +1,6 @@
 // A ban names one ladder, and the next plan for the same trouble may have another top.
 import type { Container } from "../../model/objects.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { resourcesOf, sizeOf } from "./footprint.ts";
 import { stepsFrom } from "./ladder.ts";
 import { type Raise, raisePlan } from "./plans.ts";
@@ -10,19 +10,19 @@ export interface Failed {
   top: number;
 }
 
-function firstBanned(subject: Case, raise: Raise, tops: number[]): Failed | undefined {
+function firstBanned(subject: RemedyContext, raise: Raise, tops: number[]): Failed | undefined {
   const from = raise.growth.limit;
   const top = tops.find((limit) => limit > from && subject.isBanned(raisePlan(raise, limit)));
   return top === undefined ? undefined : { from, top };
 }
 
 /** A shorter ladder would fail too, so a ceiling that drifts down must not bring one back. */
-export function failedLadder(subject: Case, raise: Raise, top: number, fixedTop: number): Failed | undefined {
+export function failedLadder(subject: RemedyContext, raise: Raise, top: number, fixedTop: number): Failed | undefined {
   return firstBanned(subject, raise, [top, fixedTop, ...stepsFrom(Math.max(top, raise.growth.limit))]);
 }
 
 /** The ladder whose last rung the failing pod still has, as one does for a while after a revert. */
-export function abandonedLadder(subject: Case, template: Container, defaults: number[]): Failed | undefined {
+export function abandonedLadder(subject: RemedyContext, template: Container, defaults: number[]): Failed | undefined {
   const { workload, pod, evidence } = subject;
   const { limit: top = 0, request = top } = sizeOf(resourcesOf(evidence.container));
   const limit = sizeOf(resourcesOf(template)).limit ?? defaults[0];

@@ -3,7 +3,7 @@ import { describe, expect, test, vi } from "vitest";
 import { object, SEEDED, stampAgo } from "../../../test/support/objects.ts";
 import { ApiError } from "../../kube/errors.ts";
 import type { KubeObject } from "../../model/objects.ts";
-import { hashOf } from "../../repair/plans.ts";
+import { hashOf } from "../../plan/plans.ts";
 import { memoryLimit } from "./index.ts";
 import { amountOf } from "./quantity.ts";
 import { caseOf, changesOf, having, node, planOf, sized, verdictOf, type World } from "./world.fixture.ts";

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../model/objects.ts";
 import type { Outcome, Refusal } from "../../model/plan.ts";
 import { containerNamed, timeOf } from "../../workloads/containers.ts";
-import type { Case, Remedy } from "../remedy.ts";
+import type { RemedyContext, Remedy } from "../remedy.ts";
 import { autoscalerObjection } from "./autoscaler.ts";
 import { abandonedLadder, failedLadder } from "./bans.ts";
 import { defaultLimits, type LimitRange, limitRangeCeiling, podLevelCeiling, policyTop } from "./bounds.ts";
@@ -20,7 +20,7 @@ import { RIGHTS } from "./rights.ts";
 /** Doubles the limit of a container that is killed at it, as far as the policy, the namespace and the nodes allow. */
 export const memoryLimit: Remedy = { name: "memoryLimit", causes: ["OutOfMemory"], rights: RIGHTS, plan };
 
-async function inNamespace<T extends KubeObject>({ kube, workload }: Case, kind: string): Promise<T[]> {
+async function inNamespace<T extends KubeObject>({ kube, workload }: RemedyContext, kind: string): Promise<T[]> {
   const objects: T[] = [];
   for await (const each of kube.list<T>({ apiVersion: "v1", kind, namespace: workload.ref.namespace })) {
     objects.push(each);
@@ -28,14 +28,14 @@ async function inNamespace<T extends KubeObject>({ kube, workload }: Case, kind:
   return objects;
 }
 
-function obstacleOf(subject: Case): Refusal | undefined {
+function obstacleOf(subject: RemedyContext): Refusal | undefined {
   const { workload, evidence, injection } = subject;
   if (!sizeOf(resourcesOf(evidence.container)).limit) return refusals.noLimit(subject);
   if (injection) return refusals.injected(subject);
   return workload.ref.kind === "Pod" ? (workload.obstacle ?? refusals.barePod(subject)) : undefined;
 }
 
-async function plan(subject: Case): Promise<Outcome | undefined> {
+async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
   const { kube, workload, evidence, pod } = subject;
   // k3s makes a HelmChart's Job from a template of its own.
   if (!killedRun(evidence.status) || workload.ref.kind === "HelmChart") return undefined;
@@ -61,7 +61,7 @@ async function plan(subject: Case): Promise<Outcome | undefined> {
   return planRaise(subject, raise, ranges, fleetOf(workload, pods));
 }
 
-async function planRaise(subject: Case, raise: Raise, ranges: LimitRange[], fleet: Fleet): Promise<Outcome> {
+async function planRaise(subject: RemedyContext, raise: Raise, ranges: LimitRange[], fleet: Fleet): Promise<Outcome> {
   const { kube, workload, policy } = subject;
   const { growth } = raise;
   const written = [podLevelCeiling(growth), ...ranges.map((range) => limitRangeCeiling(range, growth))];

@@ -1,5 +1,5 @@
 // The kubelet says OOMKilled whether it was the container's cgroup or the whole node that ran out.
-import { wasDisrupted } from "../../evidence/failures.ts";
+import { wasDisrupted } from "../../workloads/failures.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import type { KubeObject, Node } from "../../model/objects.ts";
 import { timeOf } from "../../workloads/containers.ts";

@@ -1,12 +1,12 @@
 import type { Refusal } from "../../model/plan.ts";
 import { controllerOf } from "../../workloads/owners.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import type { Failed } from "./bans.ts";
 import { type Growth, type SizedSpec, sizeOf } from "./footprint.ts";
 import type { Ceiling } from "./ladder.ts";
 import { formatBytes } from "./quantity.ts";
 
-export function noLimit({ pod, evidence, diagnosis }: Case): Refusal {
+export function noLimit({ pod, evidence, diagnosis }: RemedyContext): Refusal {
   const { resources }: SizedSpec = pod.spec;
   if (!sizeOf(resources).limit) {
     return { reason: "NodePressure", advice: `There is no limit for podmend to raise. ${diagnosis.advice}` };
@@ -17,21 +17,21 @@ export function noLimit({ pod, evidence, diagnosis }: Case): Refusal {
   };
 }
 
-export function injected({ evidence, injection, workload }: Case): Refusal {
+export function injected({ evidence, injection, workload }: RemedyContext): Refusal {
   return {
     reason: "Injected",
     advice: `Container ${evidence.container.name} comes from ${injection?.injector ?? "an admission webhook"}, not from the ${workload.ref.kind}, so raise its memory limit in the injector's settings.`,
   };
 }
 
-export function barePod({ diagnosis }: Case): Refusal {
+export function barePod({ diagnosis }: RemedyContext): Refusal {
   return {
     reason: "BarePod",
     advice: `It has no template to change, and podmend never resizes or deletes a bare pod: create it again with more memory. ${diagnosis.advice}`,
   };
 }
 
-export function otherSize({ evidence, workload, pod }: Case): Refusal {
+export function otherSize({ evidence, workload, pod }: RemedyContext): Refusal {
   const { kind, namespace } = workload.ref;
   const ofJob = ` podmend never deletes a Job. To be rid of it, run: kubectl -n ${namespace} delete job ${controllerOf(pod)?.name}`;
   return {
@@ -40,14 +40,14 @@ export function otherSize({ evidence, workload, pod }: Case): Refusal {
   };
 }
 
-export function wrongUnit({ evidence: { container } }: Case): Refusal {
+export function wrongUnit({ evidence: { container } }: RemedyContext): Refusal {
   return {
     reason: "LimitTooSmall",
     advice: `The memory limit of container ${container.name} is under 1Mi, so check its unit: 128m is less than a byte, 128Mi is meant.`,
   };
 }
 
-export function nodePressure({ evidence }: Case, sign: string): Refusal {
+export function nodePressure({ evidence }: RemedyContext, sign: string): Refusal {
   return {
     reason: "NodePressure",
     advice: `Container ${evidence.container.name} may have been killed because its node ran out, and not at its own limit: ${sign}. A higher limit would not help. Set the requests of that node's pods to what they use, or move some away.`,
@@ -61,7 +61,7 @@ export function atCeiling({ container, limit }: Growth, { name, advice }: Ceilin
   };
 }
 
-export function banned({ evidence }: Case, { from, top }: Failed, ceiling?: Ceiling): Refusal {
+export function banned({ evidence }: RemedyContext, { from, top }: Failed, ceiling?: Ceiling): Refusal {
   const heldBy = ceiling ? ` If it does need more, ${ceiling.name} is what holds podmend back.` : "";
   return {
     reason: "Banned",

@@ -3,7 +3,7 @@ import type { Container, KubeObject, Pod, Termination } from "../../model/object
 import type { FieldChange, Outcome, Plan } from "../../model/plan.ts";
 import { workloadOf } from "../../workloads/adapters.ts";
 import { containersOf } from "../../workloads/containers.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { memoryLimit } from "./index.ts";
 
 export interface World {
@@ -25,7 +25,7 @@ export interface World {
   /** A node among them takes the place of the default one. */
   objects?: KubeObject[];
   forbidden?: string[];
-  subject?: Partial<Case>;
+  subject?: Partial<RemedyContext>;
 }
 
 export function sized(limit: string | undefined, request?: string): object {
@@ -47,7 +47,7 @@ function specOf({ role, podSpec = {} }: World, resources: object): Pod["spec"] {
   return { ...podSpec, ...(role ? { initContainers: [app], containers: others } : { containers: [app, ...others] }) };
 }
 
-export function caseOf(world: World): Case {
+export function caseOf(world: World): RemedyContext {
   const { kind = "StatefulSet", resources = sized("64Mi", "32Mi"), placed = ["arm"], objects = [] } = world;
   const template = { spec: specOf(world, resources) };
   const spec = kind === "CronJob" ? { jobTemplate: { spec: { template } } } : { selector: {}, template };

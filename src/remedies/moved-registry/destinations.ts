@@ -1,5 +1,5 @@
 import { formatReference, type ImageReference, parseReference } from "../../registry/reference.ts";
-import { type Mapping, mappedImages } from "../multi-arch-image/mappings.ts";
+import { type Mapping, mappedImages } from "../../images/mappings.ts";
 import { MOVES, type Move } from "./moves.ts";
 
 export interface Destination {

@@ -7,7 +7,7 @@ import type { Outcome } from "../../model/plan.ts";
 import { ConnectionError } from "../../registry/http/transport.ts";
 import { type ImageReference, parseReference } from "../../registry/reference.ts";
 import { basic, clientWith, FakeRegistry, pullSecret, requireBasic } from "../../registry/registry.fixture.ts";
-import type { Mapping } from "../multi-arch-image/mappings.ts";
+import type { Mapping } from "../../images/mappings.ts";
 import {
   AMD64_INDEX,
   caseOf,
@@ -19,7 +19,7 @@ import {
   TestRegistry,
   type World,
 } from "../multi-arch-image/world.fixture.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { destinationsOf } from "./destinations.ts";
 import { movedRegistry } from "./index.ts";
 
@@ -40,10 +40,10 @@ interface Story extends Partial<Omit<World, "registry">> {
   error?: string;
   reason?: string;
   mappings?: Mapping[];
-  changes?: Partial<Case>;
+  changes?: Partial<RemedyContext>;
 }
 
-async function subjectOf(story: Story): Promise<Case> {
+async function subjectOf(story: Story): Promise<RemedyContext> {
   const { image = OLD, error = NOT_FOUND, reason = "ErrImagePull", mappings, lookup } = story;
   const registry = new TestRegistry(story.images ?? { [NEW]: MULTI });
   for (const [start, trouble] of Object.entries(story.troubles ?? {})) registry.troubles.set(start, trouble);

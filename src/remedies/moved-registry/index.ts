@@ -1,7 +1,7 @@
 import type { Container } from "../../model/objects.ts";
 import type { Outcome, Plan } from "../../model/plan.ts";
 import { RIGHTS } from "../multi-arch-image/rights.ts";
-import type { Case, Remedy } from "../remedy.ts";
+import type { RemedyContext, Remedy } from "../remedy.ts";
 import type { Destination } from "./destinations.ts";
 import { nodeTroubleOf } from "./old-place.ts";
 import { relocate } from "./relocate.ts";
@@ -23,7 +23,7 @@ interface Switch {
   destination: Destination;
 }
 
-async function plan(subject: Case): Promise<Outcome | undefined> {
+async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
   const { diagnosis, evidence, workload, injection } = subject;
   const trouble = nodeTroubleOf(diagnosis, evidence);
   const own = trouble && (await relocate(subject, evidence.container, trouble));
@@ -49,7 +49,7 @@ async function plan(subject: Case): Promise<Outcome | undefined> {
 }
 
 /** The same whichever of the containers is asked about, so that their plans make one attempt. */
-function planOf({ workload }: Case, switches: Switch[]): Plan {
+function planOf({ workload }: RemedyContext, switches: Switch[]): Plan {
   const changes = switches.map(({ list, container, destination }) => ({
     path: [...workload.podSpecPath, list, { name: container.name }, "image"],
     from: container.image,

@@ -1,4 +1,4 @@
-import type { Mapping } from "../multi-arch-image/mappings.ts";
+import type { Mapping } from "../../images/mappings.ts";
 
 /** A move of public images that their publisher documented. */
 export interface Move extends Mapping {

@@ -1,7 +1,7 @@
 // Pure: whether an image is gone, or only out of reach.
 import { pullError, pullErrorsInEvents } from "../../diagnosis/symptoms.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { RegistryFailure } from "../../model/image.ts";
 import type { ImageReference } from "../../registry/reference.ts";
 
@@ -11,7 +11,7 @@ export type NodeTrouble = "notFound" | "denied" | "noSuchHost" | "unresolved";
 const ASKED_A_REGISTRY = new Set(["ErrImagePull", "ImagePullBackOff"]);
 
 /** Undefined for trouble that a move does not cause: an outage, a rate limit, TLS, or credentials that are wrong. */
-export function nodeTroubleOf({ cause, confidence }: Diagnosis, evidence: Evidence): NodeTrouble | undefined {
+export function nodeTroubleOf({ cause, confidence }: Diagnosis, evidence: ContainerEvidence): NodeTrouble | undefined {
   if (!ASKED_A_REGISTRY.has(evidence.status.state?.waiting?.reason ?? "")) return undefined;
   if (cause === "ImageNotFound") return "notFound";
   // A denial is Confirmed only by words about credentials.

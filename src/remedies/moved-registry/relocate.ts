@@ -1,11 +1,11 @@
-import { launchOf } from "../../evidence/launch.ts";
+import { launchOf } from "../../workloads/launch.ts";
 import type { NodePlatform, RegistryFailure } from "../../model/image.ts";
 import type { Container } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";
 import { parseReference } from "../../registry/reference.ts";
 import { nodePlatforms } from "../../workloads/runtimes.ts";
 import { mayLandOn } from "../../workloads/scheduling.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { type Destination, destinationsOf } from "./destinations.ts";
 import { findAt } from "./new-place.ts";
 import { isGone, type NodeTrouble } from "./old-place.ts";
@@ -17,7 +17,7 @@ const MAX_NAMED = 3;
 
 /** Where the container's image is now. Undefined where no move matches, which costs no request, or it has not left. */
 export async function relocate(
-  subject: Case,
+  subject: RemedyContext,
   container: Container,
   node: NodeTrouble,
 ): Promise<Relocation | undefined> {
@@ -58,7 +58,7 @@ function notProved(advice: string, { retryAfterMs = RETRY_AFTER_MS }: RegistryFa
   return { refusal: { reason: "NotProved", advice, retryAfterMs } };
 }
 
-async function platformsOf(subject: Case): Promise<NodePlatform[]> {
+async function platformsOf(subject: RemedyContext): Promise<NodePlatform[]> {
   const { workload, pod } = subject;
   const nodes = (await subject.nodes()).filter(
     (node) => node.metadata.name === pod.spec.nodeName || mayLandOn(workload.podSpec, node),

@@ -1,11 +1,16 @@
 import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
-import type { Case, Remedy } from "../remedy.ts";
-import { failedMappings, furtherAdvice, noCandidateAdvice } from "./advice.ts";
-import { firstReplacement, newerReplacements, type Replacement, sameVersionReplacements } from "./candidates.ts";
+import type { RemedyContext, Remedy } from "../remedy.ts";
+import { failedMappings, furtherAdvice, noCandidateAdvice } from "../../images/advice.ts";
+import {
+  firstReplacement,
+  newerReplacements,
+  type Replacement,
+  sameVersionReplacements,
+} from "../../images/candidates.ts";
 import { mayPin, pinnableArchitectures, someReplicaIsReady } from "./pinning.ts";
 import { imagePlan, pinPlan } from "./plans.ts";
-import { type Scope, scopeOf } from "./scope.ts";
-import { Search, SearchStopped } from "./search.ts";
+import { type Scope, scopeOf } from "../../images/scope.ts";
+import { Search, SearchStopped } from "../../images/search.ts";
 import { RIGHTS } from "./rights.ts";
 
 /** Replaces an image with a proved build of the same program, or keeps its pods on nodes that can run it. */
@@ -22,7 +27,7 @@ interface Option {
   digest?: string;
 }
 
-async function plan(subject: Case): Promise<Outcome> {
+async function plan(subject: RemedyContext): Promise<Outcome> {
   const scope = await scopeOf(subject);
   const obstacle = obstacleOf(subject);
   if ("refusal" in scope) return { refusal: obstacle ?? scope.refusal };
@@ -38,7 +43,7 @@ async function plan(subject: Case): Promise<Outcome> {
   }
 }
 
-function obstacleOf({ injection, evidence, workload }: Case): Refusal | undefined {
+function obstacleOf({ injection, evidence, workload }: RemedyContext): Refusal | undefined {
   if (!injection) return workload.obstacle;
   const injector = injection.injector ?? "an admission webhook";
   return {

@@ -3,12 +3,12 @@ import type { Node, Pod } from "../../model/objects.ts";
 import { formatReference, type ImageReference, parseReference } from "../../registry/reference.ts";
 import { platformOf } from "../../workloads/nodes.ts";
 import { ARCHITECTURE_LABEL } from "./plans.ts";
-import { offers, prove } from "./proof.ts";
+import { offers, prove } from "../../images/proof.ts";
 import { nodePlatforms } from "../../workloads/runtimes.ts";
 import { canLandOnNow } from "../../workloads/scheduling.ts";
-import type { Scope } from "./scope.ts";
-import type { Search } from "./search.ts";
-import { volumeObjection } from "./volumes.ts";
+import type { Scope } from "../../images/scope.ts";
+import type { Search } from "../../images/search.ts";
+import { volumeObjection } from "../../images/volumes.ts";
 
 /** False where pinning is not even worth a word of advice. */
 export function mayPin(scope: Scope): boolean {

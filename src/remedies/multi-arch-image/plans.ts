@@ -2,7 +2,7 @@ import type { Json, NodeSelectorTerm } from "../../model/objects.ts";
 import type { FieldChange, Plan } from "../../model/plan.ts";
 import { formatPlatform } from "../../registry/platform.ts";
 import { isEmptyTerm, requiredTerms } from "../../workloads/scheduling.ts";
-import type { Scope } from "./scope.ts";
+import type { Scope } from "../../images/scope.ts";
 
 export const ARCHITECTURE_LABEL = "kubernetes.io/arch";
 

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { policySpecSchema } from "../../api/policy.ts";
-import { launchOf } from "../../evidence/launch.ts";
+import { launchOf } from "../../workloads/launch.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { ApiError } from "../../kube/errors.ts";
 import type {
@@ -19,7 +19,7 @@ import type { Outcome } from "../../model/plan.ts";
 import { formatPlatform, selectPlatform } from "../../registry/platform.ts";
 import { parseReference } from "../../registry/reference.ts";
 import { platformOf } from "../../workloads/nodes.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { multiArchImage } from "./index.ts";
 
 export interface TestImage {
@@ -179,8 +179,8 @@ export function kubeWith(objects: KubeObject[] | "forbidden"): KubeReader {
       yield* all<T>(kind);
     },
     readLog: async () => "",
-    mayI: async () => true,
-    mayAccount: async () => true,
+    canI: async () => true,
+    canServiceAccount: async () => true,
     readFile: async () => undefined,
   };
 }
@@ -197,7 +197,7 @@ export interface World {
   otherPods?: Pod[];
 }
 
-export async function caseOf(world: World): Promise<Case> {
+export async function caseOf(world: World): Promise<RemedyContext> {
   const { nodes = [node("pi", "arm64")], kind = "Deployment", settings = {}, otherPods = [] } = world;
   const [failingNode = node("pi", "arm64")] = nodes;
   const images = world.registry instanceof TestRegistry ? world.registry : new TestRegistry(world.registry);
@@ -239,7 +239,7 @@ export async function caseOf(world: World): Promise<Case> {
   };
 }
 
-export async function outcomeOf(world: World, changes: Partial<Case> = {}): Promise<Outcome> {
+export async function outcomeOf(world: World, changes: Partial<RemedyContext> = {}): Promise<Outcome> {
   return multiArchImage.plan({ ...(await caseOf(world)), ...changes });
 }
 

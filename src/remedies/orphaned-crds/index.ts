@@ -1,5 +1,5 @@
 import type { Outcome, Plan } from "../../model/plan.ts";
-import type { Case, Remedy } from "../remedy.ts";
+import type { RemedyContext, Remedy } from "../remedy.ts";
 import { adoption } from "./adopt.ts";
 import { deletion } from "./delete-if-empty.ts";
 import { chartCrdsOf, installOf, noRetryRefusal, privilegeRefusal, successOf } from "./install.ts";
@@ -15,7 +15,7 @@ export const orphanedCrds = {
   plan,
 } satisfies Remedy;
 
-async function plan(subject: Case): Promise<Outcome> {
+async function plan(subject: RemedyContext): Promise<Outcome> {
   const install = installOf(subject);
   if (!install) return { refusal: { reason: "NotProved", advice: subject.diagnosis.advice } };
   // First, so that a pod without the right learns nothing about the CRD and costs one request.

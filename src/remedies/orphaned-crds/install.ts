@@ -10,10 +10,10 @@ import type { HelmInstalls, Refusal } from "../../model/plan.ts";
 import { hasEnded } from "../../workloads/containers.ts";
 import { type HelmChart, installJobOf, isHelmChart } from "../../workloads/kinds/helm-chart.ts";
 import { hasCondition, type Job } from "../../workloads/kinds/job.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 
 export interface Install {
-  subject: Case;
+  subject: RemedyContext;
   release: ReleaseName;
   /** The CRD that Helm's error names. */
   named: string;
@@ -22,7 +22,7 @@ export interface Install {
   command?: HelmCommand;
 }
 
-export function installOf(subject: Case): Install | undefined {
+export function installOf(subject: RemedyContext): Install | undefined {
   const { diagnosis, evidence, workload, pod } = subject;
   if (evidence.helm.state !== "present" || !diagnosis.conflictingCrd) return undefined;
   const known = { subject, release: evidence.helm.value.release, named: diagnosis.conflictingCrd };
@@ -78,7 +78,7 @@ export async function privilegeRefusal(
   const verb = policy.remedies.orphanedCRDs.strategy === "Adopt" ? "patch" : "delete";
   const account = { namespace: pod.metadata.namespace ?? "", name: pod.spec.serviceAccountName || "default" };
   for (const name of names) {
-    if (await kube.mayAccount(account, { verb, ...resourceOf(CRDS), name })) continue;
+    if (await kube.canServiceAccount(account, { verb, ...resourceOf(CRDS), name })) continue;
     return {
       reason: "PodNotAllowed",
       advice: `Service account ${account.namespace}/${account.name} may not ${verb} CRD ${name}, so podmend will not do that for it. If this pod is meant to install the CRD, grant it that right.`,

@@ -16,7 +16,7 @@ import type { Plan, Refusal, Step } from "../../model/plan.ts";
 import { containerNamed } from "../../workloads/containers.ts";
 import { type HelmChart, installJobOf } from "../../workloads/kinds/helm-chart.ts";
 import { describeManager, managerOf } from "../../workloads/managers.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import type { Crd } from "../../helm/crds/crd.ts";
 import type { Install } from "./install.ts";
 import { clipped, describeCrds } from "../../helm/crds/wording.ts";
@@ -81,7 +81,7 @@ function mayUninstall({ subject: { workload, evidence, pod }, command }: Install
 }
 
 async function byFailurePolicy(
-  { workload: { ref }, kube }: Case,
+  { workload: { ref }, kube }: RemedyContext,
   chart: HelmChart,
   podSpec: PodSpec,
   danger: string,

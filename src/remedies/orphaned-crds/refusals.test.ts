@@ -40,7 +40,7 @@ describe.for(["Adopt", "DeleteIfEmpty"])("under %s", (strategy) => {
   });
 
   test("a pod without the right costs one review and no read", async () => {
-    const kube = { mayAccount: vi.fn(async () => false), get: vi.fn(), list: vi.fn(), readFile: vi.fn() };
+    const kube = { canServiceAccount: vi.fn(async () => false), get: vi.fn(), list: vi.fn(), readFile: vi.fn() };
     expect(await reasonIn({ strategy, objects: [anvil], kube })).toBe("PodNotAllowed");
     const verb = strategy === "Adopt" ? "patch" : "delete";
     const request = {
@@ -49,15 +49,15 @@ describe.for(["Adopt", "DeleteIfEmpty"])("under %s", (strategy) => {
       resource: "customresourcedefinitions",
       name: "anvils.x.test",
     };
-    expect(kube.mayAccount.mock.calls).toEqual([[{ namespace: "shop", name: "installer" }, request]]);
+    expect(kube.canServiceAccount.mock.calls).toEqual([[{ namespace: "shop", name: "installer" }, request]]);
     for (const read of [kube.get, kube.list, kube.readFile]) expect(read).not.toHaveBeenCalled();
   });
 
   test("the pod needs the right to every CRD of the set", async () => {
     const objects = [anvil, crd("Bellow")];
-    const mayAccount = async (_account: unknown, { name }: AccessRequest) => name === "anvils.x.test";
+    const canServiceAccount = async (_account: unknown, { name }: AccessRequest) => name === "anvils.x.test";
     const helmChart = { chartContent: await chartContent(objects) };
-    expect(await reasonIn({ strategy, objects, helmChart, kube: { mayAccount } })).toBe("PodNotAllowed");
+    expect(await reasonIn({ strategy, objects, helmChart, kube: { canServiceAccount } })).toBe("PodNotAllowed");
   });
 });
 

@@ -9,7 +9,7 @@ import type { Container, KubeObject, ObjectMeta } from "../../model/objects.ts";
 import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
 import { HELM_CHARTS, helmChart } from "../../workloads/kinds/helm-chart.ts";
 import { type Job, job } from "../../workloads/kinds/job.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import type { Crd } from "../../helm/crds/crd.ts";
 import { orphanedCrds } from "./index.ts";
 
@@ -92,7 +92,7 @@ export interface World {
   container?: Container;
   forbidden?: string[];
   kube?: Partial<KubeReader>;
-  subject?: Partial<Case>;
+  subject?: Partial<RemedyContext>;
 }
 
 function selects({ metadata: { labels = {} } }: KubeObject, selector = ""): boolean {
@@ -135,7 +135,7 @@ export async function outcomeIn(world: World): Promise<Outcome> {
       : job(controller("Job", "install", {}, [container])),
     policy: policy({ remedies: { orphanedCRDs: { strategy: world.strategy } } }).spec,
     kube,
-    images: new Proxy({} as Case["images"], { get: () => unused }),
+    images: new Proxy({} as RemedyContext["images"], { get: () => unused }),
     nodes: unused,
     isBanned: () => false,
     wasTakenBack: () => false,

@@ -2,7 +2,7 @@
 import { describeRef } from "../../kube/refs.ts";
 import type { Refusal } from "../../model/plan.ts";
 import { timeOf } from "../../workloads/containers.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import type { Injector } from "./injector.ts";
 import { rolloutBehind } from "./rollout.ts";
 import { findWitness } from "./witness.ts";
@@ -19,7 +19,11 @@ export interface Change {
 /** Times are whole seconds from several clocks, and a pod's replacement must never seem to precede the change. */
 const SETTLE_MS = 3000;
 
-export async function changeOf(subject: Case, injector: Injector, now: number): Promise<Change | { refusal: Refusal }> {
+export async function changeOf(
+  subject: RemedyContext,
+  injector: Injector,
+  now: number,
+): Promise<Change | { refusal: Refusal }> {
   const { kube, pod, evidence } = subject;
   const rollout = injector.service && (await rolloutBehind(kube, injector.service, now));
   // A rollout comes first, or else the first workload's new pods would be fresh evidence, with a key of their own.

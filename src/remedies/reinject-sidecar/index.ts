@@ -1,7 +1,7 @@
-import { isStarting } from "../../evidence/failures.ts";
+import { isStarting } from "../../workloads/failures.ts";
 import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
 import { containerNamed } from "../../workloads/containers.ts";
-import type { Case, Remedy } from "../remedy.ts";
+import type { RemedyContext, Remedy } from "../remedy.ts";
 import { type Change, changeOf } from "./change.ts";
 import { injectorOf } from "./injector.ts";
 import { OF_INJECTOR, OUTSIDE_THE_POD, objectionAmong, objectionTo } from "./objections.ts";
@@ -27,11 +27,11 @@ export const reinjectSidecar: Remedy = {
 };
 
 /** A webhook that only wraps the command of one of the template's containers has injected no sidecar. */
-function isInjectedSidecar({ injection, evidence: { container }, workload }: Case): boolean {
+function isInjectedSidecar({ injection, evidence: { container }, workload }: RemedyContext): boolean {
   return injection !== undefined && containerNamed(workload.podSpec, container.name)?.image !== container.image;
 }
 
-function planOf({ workload, diagnosis, evidence: { container, node } }: Case, change: Change): Plan {
+function planOf({ workload, diagnosis, evidence: { container, node } }: RemedyContext, change: Change): Plan {
   const needsPlatform = diagnosis.cause === "WrongArchitecture" && node.state === "present";
   return {
     remedy: "reinjectSidecar",
@@ -42,7 +42,7 @@ function planOf({ workload, diagnosis, evidence: { container, node } }: Case, ch
   };
 }
 
-async function plan(subject: Case): Promise<Outcome | undefined> {
+async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
   const { diagnosis, evidence, workload, kube } = subject;
   if (!isInjectedSidecar(subject) || isStarting(evidence.status)) return undefined;
   const refuse = (refusal: Refusal): Outcome => ({

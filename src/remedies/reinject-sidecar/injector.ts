@@ -13,7 +13,7 @@ import {
   webhooksFor,
 } from "../../workloads/injectors.ts";
 import type { Templated } from "../../workloads/kinds/templated.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 
 export interface Injector {
   /** For people. */
@@ -36,7 +36,7 @@ function asksForLabel({ matchLabels = {}, matchExpressions = [] }: LabelSelector
 }
 
 /** A webhook for all pods may just be the only one left, after the true injector was removed. */
-function isTiedToPod(configuration: WebhookConfiguration, webhook: Webhook, { pod, evidence }: Case): boolean {
+function isTiedToPod(configuration: WebhookConfiguration, webhook: Webhook, { pod, evidence }: RemedyContext): boolean {
   if (asksForLabel(webhook.objectSelector) || asksForLabel(webhook.namespaceSelector)) return true;
   const keys = Object.keys(pod.metadata.annotations ?? {}).filter((key) => !/\b(kubernetes|k8s)\.io\//.test(key));
   const marks = [evidence.container.name, ...keys.map((key) => key.split("/")[0])];
@@ -58,7 +58,7 @@ function unavailable(why: string, { failurePolicy }: Webhook): Found {
   return { refusal: { reason: "InjectorUnavailable", advice: `${why}, so a new pod ${outcome}.` } };
 }
 
-async function reach(injector: Injector, { kube }: Case): Promise<Found> {
+async function reach(injector: Injector, { kube }: RemedyContext): Promise<Found> {
   const { name, webhook } = injector;
   const address = webhook.clientConfig?.service;
   let service: ServiceFacts | undefined;
@@ -76,7 +76,7 @@ async function reach(injector: Injector, { kube }: Case): Promise<Found> {
   return { ...injector, service };
 }
 
-export async function injectorOf(subject: Case): Promise<Found> {
+export async function injectorOf(subject: RemedyContext): Promise<Found> {
   const { kube, pod, namespaceLabels, workload } = subject;
   const container = subject.evidence.container.name;
   const configurations = await listWebhookConfigurations(kube);

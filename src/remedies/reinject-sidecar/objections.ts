@@ -1,10 +1,10 @@
 // Pure: where replacing pods cannot help or would do harm, whatever the injector has done.
 import type { Cause } from "../../api/finding.ts";
-import { failingContainers } from "../../evidence/failures.ts";
+import { failingContainers } from "../../workloads/failures.ts";
 import type { Container, Pod, PodSpec, Volume } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";
 import { containersOf, timeOf } from "../../workloads/containers.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { ownEntries } from "./choices.ts";
 
 const OF_IMAGE: Cause[] = ["WrongArchitecture", "UnsupportedHardware", "LibcMismatch", "ImageNotFound"];
@@ -52,7 +52,7 @@ const REMAKES_ITS_PODS = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"
 const SCRATCH_PATH = /^(\/var)?\/(tmp|run|cache)(\/|$)/;
 const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
-export function objectionTo({ workload, diagnosis, evidence, pod }: Case): Refusal | undefined {
+export function objectionTo({ workload, diagnosis, evidence, pod }: RemedyContext): Refusal | undefined {
   const { name, image } = evidence.container;
   if (OUTSIDE_THE_POD.includes(diagnosis.cause)) {
     const advice = `The cause lies outside the pod, so injecting container ${name} anew would not help.`;
@@ -91,7 +91,12 @@ function volumeWithData(pod: Pod, template: PodSpec): string | undefined {
 }
 
 /** `pods` are all of the workload's, and `changedAt` is when the injector changed. */
-export function objectionAmong(pods: Pod[], subject: Case, changedAt: number, now: number): Refusal | undefined {
+export function objectionAmong(
+  pods: Pod[],
+  subject: RemedyContext,
+  changedAt: number,
+  now: number,
+): Refusal | undefined {
   const { name } = subject.evidence.container;
   const isOld = ({ metadata }: Pod): boolean => timeOf(metadata.creationTimestamp) < changedAt;
   const failsThere = (pod: Pod): boolean => failingContainers(pod, now, 0).some(({ spec }) => spec.name === name);

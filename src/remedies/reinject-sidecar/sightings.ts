@@ -1,6 +1,6 @@
 // A bounded look at what pods were given under a container's name.
 import { LRUCache } from "lru-cache";
-import { failingUntil } from "../../evidence/failures.ts";
+import { failingUntil } from "../../workloads/failures.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { selectorText } from "../../kube/selectors.ts";
 import type { Labels, Pod } from "../../model/objects.ts";

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { KubeObject } from "../../model/objects.ts";
 import { timeOf } from "../../workloads/containers.ts";
 import { pickInjector } from "../../workloads/injectors.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { choicesOfNamespace, choicesOfPod } from "./choices.ts";
 import type { Injector } from "./injector.ts";
 import { type Sighting, survey } from "./sightings.ts";
@@ -22,12 +22,16 @@ export function witnessAmong(newer: Sighting[], failingImage: string, now: numbe
   return since.toSorted((a, b) => a.madeAt - b.madeAt)[0];
 }
 
-async function namespacesOf({ kube }: Case, names: string[]): Promise<Map<string, KubeObject | undefined>> {
+async function namespacesOf({ kube }: RemedyContext, names: string[]): Promise<Map<string, KubeObject | undefined>> {
   const read = async (name: string) => [name, await kube.get({ apiVersion: "v1", kind: "Namespace", name })] as const;
   return new Map(await Promise.all([...new Set(names)].slice(0, MAX_NAMESPACES).map(read)));
 }
 
-export async function findWitness(subject: Case, injector: Injector, now: number): Promise<Sighting | undefined> {
+export async function findWitness(
+  subject: RemedyContext,
+  injector: Injector,
+  now: number,
+): Promise<Sighting | undefined> {
   const { kube, pod, policy } = subject;
   const { name: container, image } = subject.evidence.container;
   const home = pod.metadata.namespace ?? "";

@@ -18,7 +18,7 @@ import type { JsonObject, KubeObject, Labels, ObjectMeta, Pod } from "../../mode
 import { workloadOf } from "../../workloads/adapters.ts";
 import type { Webhook } from "../../workloads/injectors.ts";
 import type { Templated } from "../../workloads/kinds/templated.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 
 export const SIDECAR = "mesh-proxy";
 export const BROKEN = "example.com/proxy:1.0.0";
@@ -143,7 +143,7 @@ function webhookObjects({ webhook, webhookName = "mesh-injector", readyEndpoints
 }
 
 /** `podsRead` counts the pods that were listed. */
-export function caseOf(world: World): Case & { podsRead: () => number } {
+export function caseOf(world: World): RemedyContext & { podsRead: () => number } {
   const { cause = "ApplicationError", kind = "Deployment", enabled = true, siblings = [], others = [], volume } = world;
   const broken = { image: BROKEN, state: crashing(5) };
   const failing = meshPod({ age: POD_AGE, ...broken, ...world.failing });
@@ -184,5 +184,5 @@ export function caseOf(world: World): Case & { podsRead: () => number } {
     namespaceLabels: world.namespaces?.shop?.labels ?? {},
     isBanned: () => world.isBanned ?? false,
   };
-  return { ...(subject as unknown as Case), podsRead: () => podsRead };
+  return { ...(subject as unknown as RemedyContext), podsRead: () => podsRead };
 }

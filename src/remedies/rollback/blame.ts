@@ -1,11 +1,11 @@
 // Pure: the signs that a failure is not the new revision's fault.
 import { isDeepStrictEqual } from "node:util";
 import type { Cause } from "../../api/finding.ts";
-import { failingContainers } from "../../evidence/failures.ts";
+import { failingContainers } from "../../workloads/failures.ts";
 import type { Container, PodSpec } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";
 import { containerNamed } from "../../workloads/containers.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { isPodOf, type Revision } from "./history.ts";
 import type { FailingRollout } from "./proof.ts";
 import { allContainers } from "./summary.ts";
@@ -27,7 +27,10 @@ const OUTSIDE_CAUSES = new Set<Cause>([
   "NodeRuntime",
 ]);
 
-export function outsideCause({ diagnosis, injection, evidence }: Case, rollout: FailingRollout): Refusal | undefined {
+export function outsideCause(
+  { diagnosis, injection, evidence }: RemedyContext,
+  rollout: FailingRollout,
+): Refusal | undefined {
   const { newest, pod, now, stableForMs } = rollout;
   const injected = injection
     ? evidence.container
@@ -59,7 +62,7 @@ function pullOf(spec: PodSpec, container: string): unknown {
 }
 
 export function sharedFailure(
-  { diagnosis, evidence }: Case,
+  { diagnosis, evidence }: RemedyContext,
   { newest, pods, now, stableForMs }: FailingRollout,
   previous: Revision,
 ): Refusal | undefined {

@@ -1,14 +1,14 @@
 // Whether going back could harm data: a template can be restored, and what a newer program wrote cannot.
 import { diagnose } from "../../diagnosis/diagnose.ts";
 import { gatherEvidence } from "../../evidence/cluster.ts";
-import { failingContainers } from "../../evidence/failures.ts";
+import { failingContainers } from "../../workloads/failures.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { Container, PodSpec, Volume } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";
 import { containerNamed, containersOf, type PodContainer } from "../../workloads/containers.ts";
 import { startsSameProgram } from "../../workloads/revisions.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { isPodOf, type Revision } from "./history.ts";
 import type { FailingRollout } from "./proof.ts";
 import { allContainers } from "./summary.ts";
@@ -31,7 +31,7 @@ function writableVolume(container: Container & { volumeDevices?: Mount[] }, spec
   return mounts.find((mount) => !mount.readOnly && keepsData(volumeOf(mount)))?.name;
 }
 
-function hasRun({ spec, status }: PodContainer, { diagnosis, evidence }: Case): boolean {
+function hasRun({ spec, status }: PodContainer, { diagnosis, evidence }: RemedyContext): boolean {
   const { cause, confidence, namedFile } = diagnosis;
   const kernelRefusedIt = cause === "WrongArchitecture" && confidence === "Confirmed" && !namedFile;
   if (kernelRefusedIt && spec.name === evidence.container.name) return false;
@@ -40,7 +40,11 @@ function hasRun({ spec, status }: PodContainer, { diagnosis, evidence }: Case): 
 }
 
 /** The pods of a revision that was passed over are gone, so each of its containers is taken to have run. */
-function whatRan(subject: Case, { history, newest, pods }: FailingRollout, previous: Revision): [Revision, string][] {
+function whatRan(
+  subject: RemedyContext,
+  { history, newest, pods }: FailingRollout,
+  previous: Revision,
+): [Revision, string][] {
   const ofNewest = pods.filter((pod) => isPodOf(newest, pod)).flatMap(containersOf);
   const passedOver = history.filter(({ number }) => number > previous.number && number < newest.number);
   return [
@@ -52,7 +56,11 @@ function whatRan(subject: Case, { history, newest, pods }: FailingRollout, previ
 }
 
 /** A program that fails may have upgraded its data first, and says nothing of it. */
-export function mayHaveMigrated(subject: Case, rollout: FailingRollout, previous: Revision): Refusal | undefined {
+export function mayHaveMigrated(
+  subject: RemedyContext,
+  rollout: FailingRollout,
+  previous: Revision,
+): Refusal | undefined {
   for (const [revision, name] of whatRan(subject, rollout, previous)) {
     const [now, then] = [revision, previous].map(({ template }) => containerNamed(template.spec, name));
     const isSameProgram = now !== undefined && startsSameProgram(now, then);
@@ -66,7 +74,7 @@ export function mayHaveMigrated(subject: Case, rollout: FailingRollout, previous
   return undefined;
 }
 
-function ofLog({ cause }: Diagnosis, { container, log }: Evidence): Refusal | undefined {
+function ofLog({ cause }: Diagnosis, { container, log }: ContainerEvidence): Refusal | undefined {
   if (cause === "DataIncompatible") {
     return {
       reason: "DataIncompatible",
@@ -81,7 +89,7 @@ function ofLog({ cause }: Diagnosis, { container, log }: Evidence): Refusal | un
 }
 
 /** A rollback takes every container back, so what any of them says of its data counts. */
-export async function dataTrouble(subject: Case, rollout: FailingRollout): Promise<Refusal | undefined> {
+export async function dataTrouble(subject: RemedyContext, rollout: FailingRollout): Promise<Refusal | undefined> {
   const { kube, diagnosis, evidence } = subject;
   const { newest, pods, now, stableForMs } = rollout;
   const failing = pods.filter((pod) => isPodOf(newest, pod)).flatMap((pod) => failingContainers(pod, now, stableForMs));

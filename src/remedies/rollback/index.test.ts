@@ -25,7 +25,7 @@ import type { KubeObject, Pod, PodSpec } from "../../model/objects.ts";
 import type { Outcome } from "../../model/plan.ts";
 import { workloadOf } from "../../workloads/adapters.ts";
 import { containersOf } from "../../workloads/containers.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { rollback } from "./index.ts";
 
 beforeAll(() => void vi.useFakeTimers({ now: NOW, toFake: ["Date"] }));
@@ -40,7 +40,7 @@ interface Revised {
   annotations?: Record<string, string>;
 }
 
-interface World extends Partial<Pick<Case, "injection" | "isBanned" | "wasTakenBack">> {
+interface World extends Partial<Pick<RemedyContext, "injection" | "isBanned" | "wasTakenBack">> {
   kind?: string;
   /** Oldest first. Revision n is named web-n. */
   revisions?: Revised[];
@@ -118,7 +118,7 @@ async function planIn(world: World): Promise<Outcome | undefined> {
     .flatMap(containersOf)
     .findLast(({ spec: { name }, status }) => name === container && !status.ready);
   if (!sample) throw new Error("no container fails");
-  const subject: Omit<Case, "images"> = {
+  const subject: Omit<RemedyContext, "images"> = {
     diagnosis: { cause, confidence: "Confirmed", summary: "", advice: "Read the log.", lasting: false },
     evidence: await gatherEvidence(kube, sample),
     pod: sample.pod,
@@ -131,7 +131,7 @@ async function planIn(world: World): Promise<Outcome | undefined> {
     isBanned: world.isBanned ?? (() => false),
     wasTakenBack: world.wasTakenBack ?? (() => false),
   };
-  return rollback.plan(subject as Case);
+  return rollback.plan(subject as RemedyContext);
 }
 
 /** "to 1" for a plan, a refusal's reason, or "nothing". */
@@ -202,7 +202,8 @@ describe("rollback", () => {
   ])("weighs the newest revision: %s", expectAnswer);
 
   const tried = gone({ age: 60, spec: app("example.com/shop/web:tried") });
-  const wasTakenBack: Case["wasTakenBack"] = ({ spec }) => spec.containers[0]?.image.endsWith(":tried") ?? false;
+  const wasTakenBack: RemedyContext["wasTakenBack"] = ({ spec }) =>
+    spec.containers[0]?.image.endsWith(":tried") ?? false;
   // biome-ignore format: a table
   it.each<Row>([
     ["taken back", { revisions: [good(), { ...tried, age: 200 }, bad()], wasTakenBack }, "to 1"],

@@ -1,8 +1,8 @@
 import { durationMs } from "../../api/duration.ts";
 import { CAUSES } from "../../api/finding.ts";
-import { isStarting } from "../../evidence/failures.ts";
+import { isStarting } from "../../workloads/failures.ts";
 import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
-import type { Case, Remedy } from "../remedy.ts";
+import type { RemedyContext, Remedy } from "../remedy.ts";
 import { CHANGE_WORKLOADS } from "../rights.ts";
 import { outsideCause, shared, sharedFailure } from "./blame.ts";
 import { changesBetween } from "./changes.ts";
@@ -18,7 +18,7 @@ const KINDS = ["Deployment", "StatefulSet", "DaemonSet"];
 const RECENT_MS = 60 * 60_000;
 
 /** Undefined unless the pod is of a newest revision that has replaced another and has never worked. */
-async function failingRollout(subject: Case): Promise<FailingRollout | undefined> {
+async function failingRollout(subject: RemedyContext): Promise<FailingRollout | undefined> {
   const { kube, pod, policy, diagnosis, evidence } = subject;
   // A pod that waits for a volume or a network has not tried its revision yet.
   const isUntried = isStarting(evidence.status) && diagnosis.cause === "Unknown";
@@ -35,7 +35,7 @@ async function failingRollout(subject: Case): Promise<FailingRollout | undefined
 }
 
 /** It is the same for each failing container. */
-function planOf({ workload }: Case, newest: Revision, previous: Revision): Plan {
+function planOf({ workload }: RemedyContext, newest: Revision, previous: Revision): Plan {
   const { template, label } = previous;
   return {
     remedy: "rollback",
@@ -50,7 +50,11 @@ function planOf({ workload }: Case, newest: Revision, previous: Revision): Plan 
   };
 }
 
-async function objection(subject: Case, rollout: FailingRollout, previous: Revision): Promise<Refusal | undefined> {
+async function objection(
+  subject: RemedyContext,
+  rollout: FailingRollout,
+  previous: Revision,
+): Promise<Refusal | undefined> {
   const refusal =
     outsideCause(subject, rollout) ??
     (await nodeShortage(subject)) ??
@@ -62,7 +66,7 @@ async function objection(subject: Case, rollout: FailingRollout, previous: Revis
   return missing ? shared(previous, `it needs ${missing}, which does not exist`) : undefined;
 }
 
-function noGoodRevision({ workload: { ref } }: Case, previous: Revision | undefined): Refusal {
+function noGoodRevision({ workload: { ref } }: RemedyContext, previous: Revision | undefined): Refusal {
   const workload = `${ref.kind.toLowerCase()}/${ref.name}`;
   return {
     reason: "NoGoodRevision",
@@ -72,7 +76,7 @@ function noGoodRevision({ workload: { ref } }: Case, previous: Revision | undefi
   };
 }
 
-async function plan(subject: Case): Promise<Outcome | undefined> {
+async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
   const rollout = await failingRollout(subject);
   if (!rollout) return undefined;
   const { history, newest, now } = rollout;

@@ -4,7 +4,7 @@ import { policySpecSchema } from "../../api/policy.ts";
 import type { Pod } from "../../model/objects.ts";
 import type { Outcome } from "../../model/plan.ts";
 import { caseOf, MULTI } from "../multi-arch-image/world.fixture.ts";
-import type { Case } from "../remedy.ts";
+import type { RemedyContext } from "../remedy.ts";
 import { startupProbe } from "./index.ts";
 import type { StartedPod } from "./never-passed.ts";
 import { allowanceOf, lengthened, type ProbedContainer, type WholeProbe } from "./probe.ts";
@@ -30,7 +30,7 @@ interface Story {
   newerPodProbe?: WholeProbe;
   maxStartup?: string;
   isBare?: boolean;
-  changes?: Partial<Case>;
+  changes?: Partial<RemedyContext>;
 }
 
 async function outcomeOf(story: Story): Promise<Outcome | undefined> {

@@ -3,7 +3,7 @@ import { namesIn } from "../../diagnosis/startup/names.ts";
 import type { Json } from "../../model/objects.ts";
 import type { FieldChange, Outcome, Plan } from "../../model/plan.ts";
 import { containerNamed } from "../../workloads/containers.ts";
-import type { Case, Remedy } from "../remedy.ts";
+import type { RemedyContext, Remedy } from "../remedy.ts";
 import { CHANGE_WORKLOADS } from "../rights.ts";
 import { type KilledStart, killedWhileStarting } from "./never-passed.ts";
 import {
@@ -28,7 +28,7 @@ export const startupProbe = {
 
 const refusal = (reason: string, advice: string): Outcome => ({ refusal: { reason, advice } });
 
-async function plan(subject: Case): Promise<Outcome | undefined> {
+async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
   const { evidence, pod, workload, policy, diagnosis, injection } = subject;
   const killed = killedWhileStarting(evidence, pod);
   if (!killed) return undefined;
@@ -86,7 +86,7 @@ async function plan(subject: Case): Promise<Outcome | undefined> {
 }
 
 function planWith(
-  { workload, evidence }: Case,
+  { workload, evidence }: RemedyContext,
   { name, startupProbe: existing }: ProbedContainer,
   longer: WholeProbe,
   killed: KilledStart,

@@ -1,6 +1,6 @@
 // The API keeps no record of a probe's successes, so that there was none has to be read from what they would have left.
 import { lastRun, ownEvents } from "../../diagnosis/symptoms.ts";
-import type { Evidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { Pod, PodSpec } from "../../model/objects.ts";
 import { timeOf } from "../../workloads/containers.ts";
 import { guardOf, type ProbeField, timingOf, type WholeProbe } from "./probe.ts";
@@ -28,7 +28,7 @@ const FAILED: Record<ProbeField, RegExp> = {
 };
 
 /** Undefined unless the last run was killed as early as its probe can kill, and nothing shows that it ever served. */
-export function killedWhileStarting(evidence: Evidence, pod: StartedPod): KilledStart | undefined {
+export function killedWhileStarting(evidence: ContainerEvidence, pod: StartedPod): KilledStart | undefined {
   const { container } = evidence;
   const [guard, run] = [guardOf(container), lastRun(evidence)];
   if (!guard || !run) return undefined;
@@ -47,7 +47,7 @@ export function killedWhileStarting(evidence: Evidence, pod: StartedPod): Killed
 }
 
 /** A pod's conditions start out False together with its start time, and keep that time until they change. */
-function hasBeenReady({ status }: Evidence, pod: StartedPod): boolean {
+function hasBeenReady({ status }: ContainerEvidence, pod: StartedPod): boolean {
   const condition = pod.status?.conditions?.find(({ type }) => type === "ContainersReady");
   const changedAfterMs = timeOf(condition?.lastTransitionTime) - timeOf(pod.status?.startTime);
   return status.ready || changedAfterMs > ROUNDING_SECONDS * 1000;

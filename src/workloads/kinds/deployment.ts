@@ -18,5 +18,5 @@ export function deployment(object: Templated<{ paused?: boolean }>): Workload {
 }
 
 export function replicaSet(object: Templated): Workload {
-  return templatedWorkload(object, "never");
+  return templatedWorkload(object, "onDelete");
 }

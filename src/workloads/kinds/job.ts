@@ -21,9 +21,9 @@ export function hasCondition(run: Job, condition: "Complete" | "Failed"): boolea
 
 export function job(object: Job): Workload {
   return {
-    ...templatedWorkload(object, "never"),
+    ...templatedWorkload(object, "onDelete"),
     // A Job has no observedGeneration, and no template but the one that it began with.
-    rollout: { style: "never", observed: true, desiredPods: 1 },
+    rollout: { style: "onDelete", observed: true, desiredPods: 1 },
     obstacle: {
       reason: "ImmutableJob",
       advice: "A Job's template cannot be changed, and podmend never deletes a Job: correct it and create it again.",
@@ -39,7 +39,7 @@ export function cronJob(object: CronJob): Workload {
     object,
     podSpecPath: ["spec", "jobTemplate", "spec", "template", "spec"],
     podSpec: object.spec.jobTemplate.spec.template.spec,
-    rollout: { style: "nextRun", observed: true, desiredPods: 1 },
+    rollout: { style: "nextJob", observed: true, desiredPods: 1 },
     hasOutlived: (pod) =>
       hasEnded(pod) && timeOf(pod.metadata.creationTimestamp) < timeOf(object.status?.lastSuccessfulTime),
     async listPods(kube) {

@@ -23,7 +23,7 @@ function heldRollout({ updateStrategy }: Rolling): Refusal | undefined {
 }
 
 export function statefulSet(object: Templated<Rolling>): Workload {
-  return { ...templatedWorkload(object, "stalls"), obstacle: heldRollout(object.spec) };
+  return { ...templatedWorkload(object, "needsPodDeletion"), obstacle: heldRollout(object.spec) };
 }
 
 export function daemonSet(object: Templated<Rolling, { desiredNumberScheduled?: number }>): Workload {

@@ -3,7 +3,7 @@ import type { KubeWriter } from "../../../src/kube/access.ts";
 import { ApiError } from "../../../src/kube/errors.ts";
 import { refOf } from "../../../src/kube/refs.ts";
 import type { KubeObject, ObjectRef } from "../../../src/model/objects.ts";
-import type { PatchOperation } from "../../../src/repair/fields.ts";
+import type { PatchOperation } from "../../../src/plan/fields.ts";
 import { reader } from "../../support/objects.ts";
 
 type Name = Pick<ObjectRef, "kind" | "name">;

@@ -1,6 +1,6 @@
 // What can happen, as plain data, so that a failing order can be shrunk and pasted into a test.
 import fc from "fast-check";
-import { WISHES, type Wish } from "../../../src/api/names.ts";
+import { USER_ACTIONS, type UserAction } from "../../../src/api/names.ts";
 import type { App, Fate } from "./cluster.ts";
 
 const FAULTS = ["killedBefore", "killedAfter", "answerLost", 409, 500, 403, "overtaken"] as const;
@@ -34,7 +34,7 @@ export type Event =
   | { is: (typeof DEEDS)[number]; app: App }
   | { is: "scale"; app: App; replicas: number }
   /** `nth` counts the Remediations, from the newest of those whose phase fits. */
-  | { is: "wish"; wish: Wish; nth: number; isRight: boolean }
+  | { is: "wish"; wish: UserAction; nth: number; isRight: boolean }
   | { is: "tamper"; how: "delete" | "forge"; nth: number };
 
 export interface Scenario {
@@ -57,13 +57,13 @@ const weighted: [number, fc.Arbitrary<Event>][] = [
   [3, fc.record({ is: of("policy"), state: of("Auto", "Approve", ...POLICIES) })],
   [7, fc.record({ is: of("restore", "pass", ...DEEDS), app })],
   [1, fc.record({ is: of("scale"), app, replicas: fc.nat(3) })],
-  [7, fc.record({ is: of("wish"), wish: of("approve", ...WISHES), nth, isRight: of(true, true, true, false) })],
+  [7, fc.record({ is: of("wish"), wish: of("approve", ...USER_ACTIONS), nth, isRight: of(true, true, true, false) })],
   [1, fc.record({ is: of("tamper"), how: of("delete", "forge"), nth })],
 ];
 const fate = of<Fate>("runs", "runs", "runs", "crashes", "crashes", "cannotBePulled");
 
 const single = fc.oneof(...weighted.map(([weight, arbitrary]) => ({ weight, arbitrary })));
-const said = (wish: Wish): Event => ({ is: "wish", wish, nth: 0, isRight: true });
+const said = (wish: UserAction): Event => ({ is: "wish", wish, nth: 0, isRight: true });
 const rounds = (count: number): Event => ({ is: "rounds", count });
 /** Chance alone seldom gets this far in a short run. */
 const openings = of<Event[]>(

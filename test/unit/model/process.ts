@@ -3,20 +3,20 @@ import { pino } from "pino";
 import type { KubeWriter } from "../../../src/kube/access.ts";
 import type { Node, Pod } from "../../../src/model/objects.ts";
 import type { Plan } from "../../../src/model/plan.ts";
-import type { Assessment, Question } from "../../../src/operator/assess.ts";
+import type { Assessment, Question } from "../../../src/analysis/analyze.ts";
 import { Assessments } from "../../../src/operator/assessments.ts";
 import { HelmRetries } from "../../../src/operator/failed-release.ts";
 import { FailingPods } from "../../../src/operator/failing-pods.ts";
-import { needsHuman } from "../../../src/operator/holds.ts";
+import { needsHuman } from "../../../src/repair/gates.ts";
 import { Onsets } from "../../../src/operator/onsets.ts";
 import { Reconciler } from "../../../src/operator/reconciler.ts";
 import { Repairs } from "../../../src/operator/repairs.ts";
 import { Starter } from "../../../src/operator/starter.ts";
 import { Followers, keyOfTarget } from "../../../src/operator/targets.ts";
-import { banOf } from "../../../src/repair/plans.ts";
+import { banOf } from "../../../src/plan/plans.ts";
 import { RecordStore } from "../../../src/repair/record-store.ts";
-import { Board } from "../../../src/report/board.ts";
-import type { Reporter } from "../../../src/report/reporter.ts";
+import { Board } from "../../../src/findings/board.ts";
+import type { Reporter } from "../../../src/findings/reporter.ts";
 import { imagePath, imagePlan } from "../../support/objects.ts";
 import { type App, appOf, BROKEN, CANDIDATES, type Cluster, targetOf } from "./cluster.ts";
 
@@ -28,7 +28,7 @@ const reporter = { phaseEntered: ignore } as unknown as Reporter;
 async function assess({ workload: { ref, podSpec }, samples, bannedPlans }: Question): Promise<Assessment> {
   const findings = {
     diagnosis: { cause: "WrongArchitecture", confidence: "Confirmed", summary: "", advice: "", lasting: true },
-    ties: { shares: BROKEN },
+    correlation: { shares: BROKEN },
     isBenign: false,
   } as const;
   const plans = CANDIDATES.map(

@@ -1,6 +1,6 @@
 // The safety rules, judged from what reaches the API server. Nothing here asks the operator's own gates.
 import { isDeepStrictEqual } from "node:util";
-import type { Wish } from "../../../src/api/names.ts";
+import type { UserAction } from "../../../src/api/names.ts";
 import type { KubeObject, Pod, Secret } from "../../../src/model/objects.ts";
 import type { Attempt } from "../../../src/repair/record.ts";
 import { isReady, timeOf } from "../../../src/workloads/containers.ts";
@@ -41,7 +41,7 @@ export class Rules {
     if (!holds) this.violations.push(rule);
   }
 
-  wished(wish: Wish, { name, target }: Attempt): void {
+  wished(wish: UserAction, { name, target }: Attempt): void {
     if (!this.wishes.has(`${wish} ${name}`)) this.wishes.set(`${wish} ${name}`, this.templateOf(target.name as App));
   }
 
@@ -65,7 +65,7 @@ export class Rules {
     return JSON.stringify([live?.metadata.uid, live?.spec.template]);
   }
 
-  private has(wish: Wish, { name }: Attempt): boolean {
+  private has(wish: UserAction, { name }: Attempt): boolean {
     return this.wishes.has(`${wish} ${name}`);
   }
 

@@ -1,12 +1,12 @@
 // Plays events against the operator, with faults between it and the API server.
-import { type Wish, wishAnnotation } from "../../../src/api/names.ts";
+import { type UserAction, actionAnnotation } from "../../../src/api/names.ts";
 import type { Remediation } from "../../../src/api/remediation.ts";
 import { ApiError } from "../../../src/kube/errors.ts";
 import type { ObjectRef } from "../../../src/model/objects.ts";
-import type { Policy } from "../../../src/operator/policies.ts";
+import type { Policy } from "../../../src/policy/policies.ts";
 import { keyOfTarget } from "../../../src/operator/targets.ts";
 import type { Attempt } from "../../../src/repair/record.ts";
-import { remediationRef } from "../../../src/report/remediations.ts";
+import { remediationRef } from "../../../src/findings/remediations.ts";
 import { policy } from "../../support/objects.ts";
 import { type App, BROKEN, Cluster, imageOf, targetOf } from "./cluster.ts";
 import type { Event, Fault, PolicyState, Scenario } from "./events.ts";
@@ -17,7 +17,7 @@ const ROUND_MS = 40_000;
 const MAX_PASSES_AT_ONCE = 25;
 const MAX_ROUNDS_TO_END = 20;
 const KINDS_HIT = { record: ["Secret"], workload: ["Deployment", "StatefulSet", "Pod"] };
-const FITS: Record<Wish, string[]> = {
+const FITS: Record<UserAction, string[]> = {
   approve: ["AwaitingApproval"],
   reject: ["AwaitingApproval"],
   undo: ["Succeeded"],
@@ -153,7 +153,10 @@ export class Simulation {
   private wish({ wish, nth, isRight }: Extract<Event, { is: "wish" }>): void {
     const [attempt, shown] = this.pick(nth, FITS[wish]);
     if (!attempt || !shown) return;
-    const annotations = { ...shown.metadata.annotations, [wishAnnotation(wish)]: isRight ? attempt.planHash : "wrong" };
+    const annotations = {
+      ...shown.metadata.annotations,
+      [actionAnnotation(wish)]: isRight ? attempt.planHash : "wrong",
+    };
     this.cluster.server.put({ ...shown, metadata: { ...shown.metadata, annotations } });
     if (isRight) this.rules.wished(wish, attempt);
   }

@@ -1,6 +1,6 @@
 // Single orders of events whose outcome matters: pruning, and those that once broke a rule.
 import { describe, expect, it } from "vitest";
-import type { Wish } from "../../../src/api/names.ts";
+import type { UserAction } from "../../../src/api/names.ts";
 import { HOUR } from "../../support/objects.ts";
 import { BROKEN, CANDIDATES, type Fate, imageOf } from "./cluster.ts";
 import type { Event, Fault, PolicyState } from "./events.ts";
@@ -9,7 +9,7 @@ import { Simulation } from "./simulation.ts";
 const rounds: Event = { is: "rounds", count: 8 };
 const oneRound: Event = { is: "rounds", count: 1 };
 const days = (count: number): Event[] => [{ is: "wait", seconds: count * 24 * HOUR }, oneRound];
-const wish = (name: Wish): Event => ({ is: "wish", wish: name, nth: 0, isRight: true });
+const wish = (name: UserAction): Event => ({ is: "wish", wish: name, nth: 0, isRight: true });
 const onPatch = (fault: Fault["fault"]): Event => ({ is: "fault", fault, on: "workload", skip: 0 });
 const toWeb = (is: "restore" | "setArgs" | "setImage" | "delete"): Event => ({ is, app: "web" });
 

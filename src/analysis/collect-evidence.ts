@@ -1,0 +1,62 @@
+import { type Settled, settle } from "../diagnosis/settle.ts";
+import { lookUpApi } from "../evidence/apis.ts";
+import { gatherEvidence } from "../evidence/cluster.ts";
+import { lookUpHelm } from "../evidence/helm.ts";
+import { imagesOf, proveImage, statusLagsSpec, unproved } from "../evidence/images.ts";
+import { partOf } from "../kube/parts.ts";
+import { lookUpReference } from "../evidence/references.ts";
+import { lookUpService } from "../evidence/services.ts";
+import type { KubeReader } from "../kube/access.ts";
+import { refOf } from "../kube/refs.ts";
+import type { ContainerEvidence, Lookup } from "../model/evidence.ts";
+import type { ImageReader } from "../model/image.ts";
+import type { KubeObject } from "../model/objects.ts";
+import type { PodContainer } from "../workloads/containers.ts";
+
+export interface ExamineTools {
+  kube: KubeReader;
+  registry: { readerFor(pullSecrets: string[]): ImageReader };
+}
+
+export interface Examination extends Settled {
+  sample: PodContainer;
+}
+
+export async function examine(
+  { kube, registry }: ExamineTools,
+  target: KubeObject,
+  sample: PodContainer,
+): Promise<Examination> {
+  const {
+    metadata: { namespace = "" },
+    spec: { serviceAccountName = "default" },
+  } = sample.pod;
+
+  async function lookUp(lookup: Lookup, evidence: ContainerEvidence): Promise<Partial<ContainerEvidence>> {
+    switch (lookup.kind) {
+      case "image":
+        if (statusLagsSpec(sample)) {
+          return {
+            image: unproved(
+              `the crash is that of ${sample.status.image}, and the node has not run the pod's present image yet`,
+            ),
+          };
+        }
+        return { image: await proveImage(evidence, await imagesOf(kube, registry, sample.pod), lookup.namedFile) };
+      case "helm":
+        return { helm: await lookUpHelm(kube, target, sample, lookup.crd) };
+      case "reference":
+        return { reference: await lookUpReference(kube, { kind: lookup.of, namespace, name: lookup.name }) };
+      case "service":
+        return { service: await lookUpService(kube, lookup.host, namespace) };
+      case "api":
+        return { api: await lookUpApi(kube, lookup.group, lookup.name) };
+      case "access": {
+        const { kind: _, ...request } = lookup;
+        return { access: await partOf(() => kube.canServiceAccount({ namespace, name: serviceAccountName }, request)) };
+      }
+    }
+  }
+
+  return { sample, ...(await settle({ ...(await gatherEvidence(kube, sample)), target: refOf(target) }, lookUp)) };
+}

@@ -1,0 +1,131 @@
+import { describe, expect, it } from "vitest";
+import { controller, crashing, ended, pod, policy, run, TARGET } from "../../test/support/objects.ts";
+import type { RemedyName } from "../api/policy.ts";
+import { ApiError } from "../kube/errors.ts";
+import type { Diagnosis } from "../model/diagnosis.ts";
+import type { Outcome } from "../model/plan.ts";
+import type { RemedyContext, Remedy } from "../remedies/remedy.ts";
+import type { Hold } from "../repair/gates.ts";
+import { workloadOf } from "../workloads/adapters.ts";
+import { barePod } from "../workloads/kinds/pod.ts";
+import { NOT_OBSERVED } from "./pod-origin.ts";
+import { planFor } from "./planning.ts";
+
+/** A remedy's answer: "plan", "none", "denied", "down", or the reason of its refusal. */
+type Answers = Partial<Record<RemedyName, string>>;
+
+function remedyOf(name: RemedyName, answer: string): Remedy {
+  const outcomes: Record<string, Outcome | undefined> = {
+    none: undefined,
+    plan: {
+      plan: {
+        remedy: name,
+        action: `use ${name}`,
+        steps: [{ kind: "patch", target: TARGET, changes: [] }],
+        success: { kind: "podsRun", containers: ["app"] },
+      },
+    },
+  };
+  return {
+    name,
+    causes: ["OutOfMemory"],
+    provesItsCase: name === "rollback",
+    rights: { reads: [], writes: [] },
+    plan: async () => {
+      if (answer === "denied") throw new ApiError(403, "forbidden");
+      if (answer === "down") throw new ApiError(503, "unavailable");
+      return answer in outcomes
+        ? outcomes[answer]
+        : { refusal: { reason: answer, advice: `${answer}.`, outranks: answer === "Newer" } };
+    },
+  };
+}
+
+interface Setting {
+  enabled?: Partial<Record<RemedyName, boolean>>;
+  confidence?: Diagnosis["confidence"];
+  paused?: boolean;
+  hold?: Hold;
+  /** What opening the case throws. */
+  error?: Error;
+}
+
+async function outcome(answers: Answers, { enabled = {}, confidence = "Confirmed", paused, hold, error }: Setting) {
+  const remedies = Object.entries(answers).map(([name, answer]) => remedyOf(name as RemedyName, answer));
+  const { spec } = policy({
+    remedies: Object.fromEntries(Object.entries(enabled).map(([name, value]) => [name, { enabled: value }])),
+  });
+  const obstacle = paused ? { reason: "Paused", advice: "Paused." } : undefined;
+  const subject = { workload: { ...workloadOf(controller("Deployment")), obstacle } } as RemedyContext;
+  const diagnosis: Diagnosis = { cause: "OutOfMemory", confidence, summary: "", advice: "Raise it.", lasting: false };
+  const result = await planFor(remedies, spec, diagnosis, async () =>
+    error ? Promise.reject(error) : (hold ?? subject),
+  );
+  return "steps" in result ? result.action : `${result.reason}: ${result.advice}`;
+}
+
+const BOTH = { memoryLimit: true, rollback: true };
+const offer = (name: string) => `podmend would use ${name} with spec.remedies.${name}.enabled set to true.`;
+
+describe("remedies that are on", () => {
+  it.each<[Answers, Setting, string]>([
+    [{ memoryLimit: "plan", rollback: "plan" }, {}, "use memoryLimit"],
+    [{ memoryLimit: "AtCap", rollback: "plan" }, {}, "use rollback"],
+    [{ memoryLimit: "NotProved", rollback: "plan" }, {}, "NotProved: NotProved."],
+    [{ memoryLimit: "AtCap", rollback: "Shared" }, {}, "AtCap: AtCap."],
+    [{ memoryLimit: "AtCap", rollback: "Newer" }, {}, "Newer: Newer."],
+    [{ memoryLimit: "none", rollback: "none" }, {}, "NoRemedy: Raise it."],
+    [{ memoryLimit: "plan", rollback: "none" }, { confidence: "Likely" }, "NotProved: Raise it."],
+    [{ memoryLimit: "plan", rollback: "plan" }, { confidence: "Likely" }, "use rollback"],
+    [{ memoryLimit: "plan" }, { paused: true }, "Paused: Paused. The fix: use memoryLimit."],
+    [{ memoryLimit: "plan" }, { hold: NOT_OBSERVED }, `OutdatedPod: ${NOT_OBSERVED.advice}`],
+  ])("%j with %j", async (answers, setting, expected) => {
+    expect(await outcome(answers, { enabled: BOTH, ...setting })).toBe(expected);
+  });
+});
+
+describe("a remedy that was never turned on is offered, and changes nothing else", () => {
+  it.each<[Answers, Setting, string]>([
+    [{ memoryLimit: "plan", rollback: "plan" }, {}, `RemedyDisabled: Raise it. ${offer("memoryLimit")}`],
+    [{ multiArchImage: "NoCandidate", rollback: "plan" }, {}, `NoCandidate: NoCandidate. ${offer("rollback")}`],
+    [{ multiArchImage: "NotProved", rollback: "plan" }, {}, "NotProved: NotProved."],
+    [{ memoryLimit: "AtCap", rollback: "none" }, {}, "NoRemedy: Raise it."],
+    [{ memoryLimit: "denied" }, {}, "NoRemedy: Raise it."],
+    [{ memoryLimit: "down" }, {}, "NoRemedy: Raise it."],
+    [{ memoryLimit: "plan" }, { error: new ApiError(403, "forbidden") }, "NoRemedy: Raise it."],
+    [
+      { multiArchImage: "plan", rollback: "plan" },
+      { confidence: "Likely", error: new Error("opened") },
+      "NotProved: Raise it.",
+    ],
+    [{ memoryLimit: "plan" }, { confidence: "Likely" }, "NoRemedy: Raise it."],
+    [{ memoryLimit: "plan" }, { paused: true }, "NoRemedy: Raise it."],
+    [{ memoryLimit: "plan" }, { hold: NOT_OBSERVED }, "NoRemedy: Raise it."],
+  ])("%j with %j", async (answers, setting, expected) => expect(await outcome(answers, setting)).toBe(expected));
+});
+
+it("does not ask a remedy that a person has turned off", async () => {
+  expect(await outcome({ multiArchImage: "plan" }, { enabled: { multiArchImage: false } })).toBe(
+    "RemedyDisabled: Raise it. podmend would look for a repair with spec.remedies.multiArchImage.enabled set to true.",
+  );
+});
+
+it.each([
+  ["once", { reason: "PodEnded" }],
+  ["app", { action: "use memoryLimit" }],
+])("a running bare pod in which only app restarts has for %s: %j", async (name, expected) => {
+  const bare = pod({ app: crashing(3), once: ended(run(1)) });
+  Object.assign(bare.spec.containers[1] ?? {}, { restartPolicy: "Never" });
+  const subject = { workload: { ...barePod(bare), ref: TARGET }, evidence: { container: { name } } } as RemedyContext;
+  const diagnosis: Diagnosis = {
+    cause: "OutOfMemory",
+    confidence: "Confirmed",
+    summary: "",
+    advice: "",
+    lasting: false,
+  };
+  const { spec } = policy({ remedies: { memoryLimit: { enabled: true } } });
+  expect(await planFor([remedyOf("memoryLimit", "plan")], spec, diagnosis, async () => subject)).toMatchObject(
+    expected,
+  );
+});

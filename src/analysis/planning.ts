@@ -1,0 +1,85 @@
+// Which remedies are asked about a failure, in which order, and what is said when none has a plan.
+import type { PolicySpec } from "../api/policy.ts";
+import { isOnByDefault } from "../api/remedies.ts";
+import { ApiError } from "../kube/errors.ts";
+import { refKey } from "../kube/refs.ts";
+import type { Diagnosis } from "../model/diagnosis.ts";
+import type { Outcome, Plan, Refusal } from "../model/plan.ts";
+import type { RemedyContext, Remedy } from "../remedies/remedy.ts";
+
+async function ask(remedy: Remedy, subject: RemedyContext): Promise<Outcome | undefined> {
+  const outcome = await remedy.plan(subject);
+  const { workload, evidence } = subject;
+  const obstacle = workload.obstacle ?? workload.obstacleFor?.(evidence.container.name);
+  if (!obstacle || !outcome || !("plan" in outcome)) return outcome;
+  const { steps, action, success } = outcome.plan;
+  if (success.kind !== "podsRun" || steps.every(({ target }) => refKey(target) !== refKey(workload.ref)))
+    return outcome;
+  return { refusal: { ...obstacle, advice: `${obstacle.advice} The fix: ${action}.` } };
+}
+
+async function firstPlan(remedies: Remedy[], subject: RemedyContext): Promise<Plan | Refusal | undefined> {
+  let firstRefusal: Refusal | undefined;
+  for (const remedy of remedies) {
+    const outcome = await ask(remedy, subject);
+    if (outcome && "plan" in outcome) return outcome.plan;
+    if (!firstRefusal || outcome?.refusal.outranks) firstRefusal = outcome?.refusal;
+    // It may yet have a plan, and a later remedy's is the lesser one.
+    if (outcome?.refusal.reason === "NotProved") break;
+  }
+  return firstRefusal;
+}
+
+/** Adds what a remedy that was never turned on would do. Nobody asked for it, so no read of its may fail the assessment. */
+async function withOffer(
+  refusal: Refusal,
+  unused: Remedy[],
+  openCase: () => Promise<RemedyContext | Refusal>,
+): Promise<Refusal> {
+  if (refusal.reason === "NotProved" || unused.length === 0) return refusal;
+  const plan = await openCase()
+    .then((subject) => ("reason" in subject ? undefined : firstPlan(unused, subject)))
+    .catch((error: unknown) => {
+      if (!(error instanceof ApiError)) throw error;
+    });
+  if (!plan || !("steps" in plan)) return refusal;
+  return {
+    ...refusal,
+    reason: refusal.reason === "NoRemedy" ? "RemedyDisabled" : refusal.reason,
+    advice: `${refusal.advice} podmend would ${plan.action} with spec.remedies.${plan.remedy}.enabled set to true.`,
+  };
+}
+
+export async function planFor(
+  remedies: Remedy[],
+  policy: PolicySpec,
+  { cause, confidence, advice, notProved }: Diagnosis,
+  openCase: () => Promise<RemedyContext | Refusal>,
+): Promise<Plan | Refusal> {
+  if (notProved) {
+    return {
+      reason: "NotProved",
+      advice: `Not proved: ${notProved.message}. podmend changes nothing until it is, and keeps checking. ${advice}`,
+      retryAfterMs: notProved.retryAfterMs,
+    };
+  }
+  const isEnabled = ({ name }: Remedy): boolean => policy.remedies[name].enabled;
+  const isUnused = (remedy: Remedy): boolean => !isEnabled(remedy) && !isOnByDefault(remedy.name);
+  const fitting = remedies.filter(({ causes }) => causes.includes(cause));
+  const askable = fitting.filter(({ provesItsCase }) => confidence === "Confirmed" || provesItsCase);
+  const unproved = fitting.filter((remedy) => !askable.includes(remedy) && !isUnused(remedy));
+  const turnedOff = askable.find((remedy) => !isEnabled(remedy) && !isUnused(remedy));
+  const otherwise: Refusal = turnedOff
+    ? {
+        reason: "RemedyDisabled",
+        advice: `${advice} podmend would look for a repair with spec.remedies.${turnedOff.name}.enabled set to true.`,
+      }
+    : { reason: unproved.length > 0 ? "NotProved" : "NoRemedy", advice };
+
+  const [enabled, unused] = [askable.filter(isEnabled), askable.filter(isUnused)];
+  if (enabled.length === 0) return await withOffer(otherwise, unused, openCase);
+  const subject = await openCase();
+  if ("reason" in subject) return subject;
+  const result = (await firstPlan(enabled, subject)) ?? otherwise;
+  return "steps" in result ? result : await withOffer(result, unused, async () => subject);
+}

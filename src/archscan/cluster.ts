@@ -1,0 +1,55 @@
+import { partOf } from "../kube/parts.ts";
+import type { KubeReader } from "../kube/access.ts";
+import { INVALID_NAME, isStatus } from "../kube/errors.ts";
+import type { Platform } from "../model/image.ts";
+import type { Part } from "../model/evidence.ts";
+import type { KubeObject, ObjectRef } from "../model/objects.ts";
+import type { Unchecked } from "../model/report.ts";
+import { SharedReads } from "../workloads/shared-reads.ts";
+import { listWebhookConfigurations } from "../workloads/injectors.ts";
+import { requireNamespace } from "../cli/diagnose/scope.ts";
+import { policiesOf } from "../policy/list.ts";
+import { entryOf, Inventory, KINDS } from "./inventory.ts";
+import type { Surroundings } from "./surroundings.ts";
+import type { Stock } from "./use.ts";
+
+function orNone<T>(part: Part<T[]>): T[] {
+  return part.state === "present" ? part.value : [];
+}
+
+/** These only improve the advice, so what may not be read is left out. */
+export async function surroundingsIn(kube: KubeReader): Promise<Surroundings> {
+  const reads = new SharedReads(kube);
+  const [nodes, policies, webhooks] = await Promise.all([
+    partOf(() => reads.nodes()),
+    policiesOf(kube),
+    partOf(() => listWebhookConfigurations(kube)),
+  ]);
+  // The API server takes any text as a pull secret's name, and one such workload must not end the scan of all.
+  const get = <T extends KubeObject>(ref: ObjectRef): Promise<T | undefined> =>
+    reads.get<T>(ref).catch((error: unknown) => {
+      if (isStatus(error, 400) && error.reason === INVALID_NAME) return undefined;
+      throw error;
+    });
+  return { get, nodes: orNone(nodes), policies, webhooks: orNone(webhooks) };
+}
+
+/** Of one namespace, or of all. */
+export async function stockOfCluster(
+  kube: KubeReader,
+  surroundings: Surroundings,
+  platform: Platform,
+  namespace: string | undefined,
+): Promise<Stock> {
+  await requireNamespace(kube, namespace);
+  const inventory = new Inventory(platform, surroundings);
+  const unchecked: Unchecked[] = [];
+  for (const type of KINDS) {
+    const listed = await partOf(async () => {
+      for await (const object of kube.list({ ...type, namespace })) await inventory.add(entryOf(object));
+    });
+    const what = type.kind === "Pod" ? "the Pods, and so any injected sidecars" : `the ${type.kind}s`;
+    if (listed.state === "denied") unchecked.push({ what, why: listed.detail });
+  }
+  return { uses: await inventory.finish(), unchecked };
+}

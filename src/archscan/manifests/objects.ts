@@ -1,0 +1,109 @@
+import type * as z from "zod";
+import { InputError } from "../../offline/saved.ts";
+import { groupOf } from "../../kube/paths.ts";
+import { describeRef, refOf } from "../../kube/refs.ts";
+import type { KubeObject } from "../../model/objects.ts";
+import type { Unchecked } from "../../model/report.ts";
+import { type Entry, KINDS } from "../inventory.ts";
+import { type Document, RENDER_FIRST } from "./documents.ts";
+import { objectSchema, podSpecSchema, templateMetadataSchema } from "./schemas.ts";
+
+type Fields = Record<string, unknown>;
+
+/** An object that runs nothing itself. `fields` is all of it, unchecked. */
+export interface Other {
+  object: KubeObject;
+  fields: Fields;
+}
+
+export interface Contents {
+  entries: Entry[];
+  others: Other[];
+  unchecked: Unchecked[];
+}
+
+const MAX_DEPTH = 12;
+const BUILT_IN_GROUPS = new Set(["", "apps", "batch", "extensions"]);
+/** These stand for manifests that are somewhere else. */
+const POINTER =
+  /^(?:helm\.cattle\.io\/HelmChart|helm\.toolkit\.fluxcd\.io\/HelmRelease|kustomize\.(?:config\.k8s|toolkit\.fluxcd)\.io\/\w+|argoproj\.io\/Application(?:Set)?|fleet\.cattle\.io\/GitRepo)$/;
+/** These speak of containers without running any. */
+const ABOUT_CONTAINERS = /^(?:apiextensions\.k8s\.io|(?:policies\.)?kyverno\.io|.*\.gatekeeper\.sh|podmend\.dev)$/;
+
+function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function parse<T>(schema: z.ZodType<T>, value: unknown, what: string, { source, hasBraces }: Document): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const field = parsed.error.issues[0]?.path.join(".");
+  throw new InputError(`${source}: ${what} has no valid ${field}${hasBraces ? `. ${RENDER_FIRST}` : ""}`);
+}
+
+/** Any kind may hold pod templates, as a Rollout does. `images` are those that it names outside of one. */
+function templatesIn(root: Fields): { templates: Fields[]; images: string[] } {
+  const found = { templates: [] as Fields[], images: [] as string[] };
+  const visit = (value: unknown, parent: Fields, depth: number): void => {
+    if (depth > MAX_DEPTH || typeof value !== "object" || value === null) return;
+    const fields = value as Fields;
+    const { containers, initContainers, ...rest } = fields;
+    const isPodSpec = Array.isArray(containers) || Array.isArray(initContainers);
+    if (isPodSpec) found.templates.push({ metadata: parent.metadata, spec: fields });
+    for (const child of Object.values(isPodSpec ? rest : fields)) visit(child, fields, depth + 1);
+    for (const image of [fields.image, fields.imageName]) if (typeof image === "string") found.images.push(image);
+  };
+  visit(root.spec, root, 0);
+  return found;
+}
+
+function readObject(fields: Fields, document: Document, namespace: string | undefined, into: Contents): void {
+  const { source, hasBraces } = document;
+  const read = parse(objectSchema, fields, `the ${String(fields.kind)}`, document);
+  const object = { ...read, metadata: { ...read.metadata, namespace: read.metadata.namespace || namespace } };
+  const group = groupOf(object.apiVersion);
+  const name = describeRef(refOf(object));
+  const skip = (why: string): void => void into.unchecked.push({ what: `${name} (${source})`, why });
+  if (POINTER.test(`${group}/${object.kind}`))
+    return skip("it stands for other manifests: render those, and scan the result");
+
+  const { templates, images } = ABOUT_CONTAINERS.test(group) ? { templates: [], images: [] } : templatesIn(fields);
+  const isBuiltIn =
+    BUILT_IN_GROUPS.has(group) && KINDS.some(({ kind }) => kind.toLowerCase() === object.kind.toLowerCase());
+  for (const [index, template] of templates.entries()) {
+    const spec = parse(podSpecSchema, template.spec, `the pod spec of ${name}`, document);
+    if (isBuiltIn && spec.containers.length === 0) throw new InputError(`${source}: ${name} has no containers`);
+    const metadata = templateMetadataSchema.parse(template.metadata);
+    into.entries.push({ object, template: { metadata, spec }, source: index ? `${source}#${index + 1}` : source });
+  }
+  if (isBuiltIn && templates.length === 0)
+    throw new InputError(`${source}: ${name} has no containers${hasBraces ? `. ${RENDER_FIRST}` : ""}`);
+  if (!isBuiltIn && !BUILT_IN_GROUPS.has(group) && images.length > 0)
+    skip(`it names ${images[0]}, but only its operator knows how that is started: scan the cluster that runs it`);
+  if (templates.length === 0) into.others.push({ object, fields });
+}
+
+/** `namespace` is for the objects that name none. Throws InputError for a workload that is not whole. */
+export function contentsOf(documents: Document[], namespace: string | undefined): Contents {
+  const contents: Contents = { entries: [], others: [], unchecked: [] };
+  for (const document of documents) {
+    // It grows as lists are opened.
+    const queue = [document.value];
+    for (const value of queue) {
+      const fields = isFields(value) ? value : {};
+      const kind = typeof fields.kind === "string" ? fields.kind : undefined;
+      if (Array.isArray(value)) for (const item of value) queue.push(item);
+      else if (kind?.endsWith("List") && "items" in fields) {
+        // The API server's own lists give the kind once, for all their items.
+        const type = kind === "List" ? {} : { apiVersion: fields.apiVersion, kind: kind.slice(0, -4) };
+        for (const item of [fields.items ?? []].flat()) queue.push(isFields(item) ? { ...type, ...item } : item);
+      } else if (kind) readObject(fields, document, namespace, contents);
+      // Helm prints these two lines before a chart from an OCI registry.
+      else if (Object.keys(fields).join() !== "Pulled,Digest") {
+        const why = `it is not a Kubernetes object, since it has no kind${document.hasBraces ? `. ${RENDER_FIRST}` : ""}`;
+        contents.unchecked.push({ what: document.source, why });
+      }
+    }
+  }
+  return contents;
+}

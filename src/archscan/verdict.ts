@@ -1,0 +1,150 @@
+import type { Confidence } from "../api/finding.ts";
+import { describeBinary, foreignBinary, usuallyRuns } from "../diagnosis/image/wrong-architecture.ts";
+import type { PodImages } from "../evidence/images.ts";
+import type { ImageBuild, ImageFacts, NodePlatform, RegistryFailure } from "../model/image.ts";
+import { fallbackIn, formatPlatform, hasForeignConfig, selectPlatform } from "../registry/platform.ts";
+import { formatReference, parseReference } from "../registry/reference.ts";
+import { type Program, readPrograms } from "../images/programs.ts";
+import { inspector, offers } from "../images/proof.ts";
+import { checksConfigAtCreate, pullsExactPlatformOnly, refusesForeignConfig } from "../workloads/runtimes.ts";
+import { doubtAbout } from "./program.ts";
+import type { Use } from "./use.ts";
+
+export interface Breakage {
+  kind: "Mislabelled" | "NoBuild";
+  confidence: Confidence;
+  /** Continues a sentence that starts with the image. */
+  why: string;
+  evidence: string[];
+  facts: ImageFacts;
+}
+
+export type Verdict = Breakage | { kind: "Fine" } | { kind: "Unchecked"; why: string };
+
+const MAX_PLATFORMS_NAMED = 8;
+const PLACEHOLDER = /\{\{|\$[{(\w]|<\w.*>|%\w+%/;
+const NOT_ALL_RUN = ", which only some 64-bit processors run";
+const LIST = new Intl.ListFormat("en-GB");
+
+export function breaks(verdict: Verdict): verdict is Breakage {
+  return verdict.kind === "Mislabelled" || verdict.kind === "NoBuild";
+}
+
+function unchecked(why: string): Verdict {
+  return { kind: "Unchecked", why };
+}
+
+function unread({ trouble, message }: RegistryFailure, deniedSecrets: string[]): Verdict {
+  const lacksSecrets = (trouble === "Denied" || trouble === "NotFound") && deniedSecrets.length > 0;
+  return unchecked(
+    lacksSecrets ? `${message} (you may not read the pull secret ${deniedSecrets.join(", ")})` : message,
+  );
+}
+
+function whyNoReference(text: string): string {
+  if (text === "") return "the container names no image";
+  return PLACEHOLDER.test(text)
+    ? "it has a placeholder: render the manifest first"
+    : "it is not a valid image reference";
+}
+
+/** What a node would do with a compatible build. Its runtime's configuration can differ from the default, unseen. */
+function fallbackOf(facts: ImageFacts, platform: NodePlatform): { note: string; confidence: Confidence } | undefined {
+  const fallback = selectPlatform(platform, facts.platforms);
+  if (!fallback) return undefined;
+  const name = formatPlatform(fallback);
+  const strict = fallbackIn(facts, platform) && platform.runtimes?.find(pullsExactPlatformOnly);
+  if (strict) return { note: `. By default, ${strict} does not fall back to ${name}`, confidence: "Likely" };
+  const isOlderVariant = fallback.architecture === platform.architecture;
+  const note = isOlderVariant
+    ? `. By default, containerd from 2.1 does not fall back to ${name}`
+    : `. A node ${platform.runtimes?.length ? "would" : "may"} take ${name}${NOT_ALL_RUN}`;
+  return { note, confidence: "Possible" };
+}
+
+function noBuild(facts: ImageFacts, platform: NodePlatform, confidence: Confidence, evidence: string[] = []): Breakage {
+  const offered = [...new Set(facts.platforms.map(formatPlatform))].slice(0, MAX_PLATFORMS_NAMED);
+  const fallback = fallbackOf(facts, platform);
+  const others = offered.length > 0 ? `, only for ${LIST.format(offered)}` : "";
+  return {
+    kind: "NoBuild",
+    confidence: fallback?.confidence ?? confidence,
+    why: `has no build for ${formatPlatform(platform)}${others}${fallback?.note ?? ""}`,
+    evidence: [`digest ${facts.digest}`, ...evidence],
+    facts,
+  };
+}
+
+/** Native programs under an image config that names another platform, which only some runtimes mind. */
+function wrongConfig(facts: ImageFacts, build: ImageBuild, platform: NodePlatform): Breakage | undefined {
+  const { runtimes = [] } = platform;
+  const isRefused = runtimes.some(refusesForeignConfig);
+  const mayBeRefused = facts.isIndex && (runtimes.length === 0 || runtimes.some(checksConfigAtCreate));
+  if (!hasForeignConfig(build, platform) || !(isRefused || mayBeRefused)) return undefined;
+  return {
+    kind: "Mislabelled",
+    confidence: isRefused ? "Likely" : "Possible",
+    why: `has an image config that says ${formatPlatform(build.configured)}, so containerd from 2.2 may not unpack it on ${formatPlatform(platform)}`,
+    evidence: [`digest ${facts.digest}`],
+    facts: { ...facts, build },
+  };
+}
+
+function judge(facts: ImageFacts, build: ImageBuild, programs: Program[], platform: NodePlatform): Verdict {
+  const isListed = offers(facts, platform);
+  const binary = foreignBinary(
+    programs.flatMap(({ isMain, chain }) => (isMain ? chain : [])),
+    platform,
+  );
+  if (binary) {
+    const fact = `${binary.path} in it is ${describeBinary(binary)}`;
+    const header = `the ELF header of ${binary.path} says ${binary.architecture}`;
+    if (!isListed) return noBuild({ ...facts, build }, platform, "Confirmed", [header]);
+    const mayRun = usuallyRuns(binary, platform);
+    return {
+      kind: "Mislabelled",
+      confidence: mayRun ? "Possible" : "Confirmed",
+      why: `is listed for ${formatPlatform(platform)}, but ${fact}${mayRun ? NOT_ALL_RUN : ""}`,
+      evidence: [`digest ${facts.digest}`, header],
+      facts: { ...facts, build },
+    };
+  }
+  const doubt = doubtAbout(programs, platform);
+  // An ELF header tells neither the operating system nor ARMv6 from ARMv7, so there the label stands.
+  const { os, architecture } = build.labelled;
+  const labelStands = doubt !== undefined || os !== platform.os || architecture === platform.architecture;
+  if (!isListed && labelStands) return noBuild({ ...facts, build }, platform, doubt ? "Likely" : "Confirmed");
+  return (
+    wrongConfig(facts, build, platform) ??
+    (doubt ? unchecked(`it is listed for ${formatPlatform(platform)}, but ${doubt}`) : { kind: "Fine" })
+  );
+}
+
+function byLabelAlone(facts: ImageFacts, platform: NodePlatform, { message }: RegistryFailure): Verdict {
+  return offers(facts, platform)
+    ? unchecked(`it is listed for ${formatPlatform(platform)}, but its program was not read: ${message}`)
+    : noBuild(facts, platform, "Likely", [`only its label was read: ${message}`]);
+}
+
+/** What would become of this container on the platform. Only an ELF header makes it fine. */
+export async function verdictOn(
+  { container, launch }: Pick<Use, "container" | "launch">,
+  { images, deniedSecrets }: PodImages,
+  platform: NodePlatform,
+): Promise<Verdict> {
+  const image = parseReference(container.image);
+  if (!image) return unchecked(whyNoReference(container.image));
+  if (container.imagePullPolicy === "Never")
+    return unchecked("with imagePullPolicy Never, it does not come from a registry");
+  const resolved = await images.resolve(container.image);
+  if (!resolved.ok) return unread(resolved, deniedSecrets);
+  const facts = resolved.value;
+  // A lone manifest is run whatever its label says, so its program is read too.
+  if (facts.isIndex && !offers(facts, platform)) return noBuild(facts, platform, "Confirmed");
+
+  const inspect = inspector(images, formatReference({ ...image, digest: facts.digest }), platform);
+  const build = await inspect(launch);
+  if ("trouble" in build) return byLabelAlone(facts, platform, build);
+  const programs = await readPrograms(inspect, build, launch);
+  return "trouble" in programs ? byLabelAlone(facts, platform, programs) : judge(facts, build, programs, platform);
+}

@@ -1,0 +1,197 @@
+// Pure: what is known of one container, as the finding that people read.
+import { type Finding, MAX_NODES, MAX_UNCHECKED } from "../api/finding.ts";
+import { refKey } from "../kube/refs.ts";
+import type { Diagnosis } from "../model/diagnosis.ts";
+import type { ObjectRef, Pod } from "../model/objects.ts";
+import type { Plan } from "../model/plan.ts";
+import type { Unchecked } from "../model/report.ts";
+import { WAITING_FOR_RUN } from "../repair/phases.ts";
+import { writersOf } from "../repair/field-owners.ts";
+import type { Hold } from "../repair/gates.ts";
+import { changesPutBack, shortHash, stepsOn } from "../plan/plans.ts";
+import { type Attempt, type Repaired, actionCommand } from "../repair/record.ts";
+import { joined, managedByOf, ownerOf, undoWarning } from "../gitops/advice.ts";
+import type { Source } from "../gitops/source.ts";
+import { hasEnded, timeOf } from "../workloads/containers.ts";
+import { managerOf } from "../workloads/managers.ts";
+import { controllerOf } from "../workloads/owners.ts";
+import type { Workload } from "../workloads/workload.ts";
+
+const MAX_UNCHECKED_LENGTH = 400;
+
+/** A finding before the board has given it its times. */
+export type Draft = Omit<Finding, "firstSeen" | "lastTransitionTime"> & { firstSeen?: string };
+
+export interface Subject {
+  workload: Workload;
+  container: string;
+  failingPods: Pod[];
+}
+
+export function findingId(target: ObjectRef, container: string): string {
+  return shortHash([refKey(target), container], 10);
+}
+
+export function whereabouts({
+  workload,
+  container,
+  failingPods,
+}: Subject): Pick<Draft, "id" | "target" | "container" | "pods" | "nodes"> {
+  const { apiVersion, kind, namespace, name } = workload.ref;
+  const nodes = [...new Set(failingPods.flatMap(({ spec }) => spec.nodeName ?? []))].toSorted().slice(0, MAX_NODES);
+  return {
+    id: findingId(workload.ref, container),
+    target: { apiVersion, kind, namespace, name },
+    container,
+    pods: { failing: failingPods.length, total: Math.max(failingPods.length, workload.rollout.desiredPods) },
+    nodes: nodes.length > 0 ? nodes : undefined,
+  };
+}
+
+export function uncheckedOf(gaps: Unchecked[]): Draft["unchecked"] {
+  const lines = gaps.slice(0, MAX_UNCHECKED).map(({ what, why }) => `${what}: ${why}`.slice(0, MAX_UNCHECKED_LENGTH));
+  return lines.length > 0 ? lines : undefined;
+}
+
+function managedBy({ object }: Workload, plan: Plan | undefined, source: Source | undefined): Draft["managedBy"] {
+  const manager = managerOf(object);
+  if (!manager) return undefined;
+  return plan ? managedByOf({ manager, object, plan, source }) : ownerOf(manager, source);
+}
+
+/** What a repair would leave for a person to do. */
+export function caveatOf({ object, ref }: Workload, plan: Plan | undefined, source?: Source): string | undefined {
+  const manager = managerOf(object);
+  if (!plan || plan.mitigation || !manager || stepsOn(plan, ref).length === 0) return plan?.mitigation;
+  return undoWarning({ manager, object, plan, source });
+}
+
+function setbackOf(attempt: Attempt): string {
+  const { plan, message, bans, phase } = attempt;
+  const ban = bans.length > 0 ? ` It will not be tried again unless you run: ${actionCommand("retry", attempt)}` : "";
+  return `podmend tried to ${plan.action}${phase === "Reverted" ? " and took that back, because" : ", but"} ${message}.${ban}`;
+}
+
+export interface Judgement {
+  diagnosis: Diagnosis;
+  plan?: Plan;
+  source?: Source;
+  /** Absent when nothing stands in the plan's way. */
+  hold?: Hold;
+  /** The last attempt on this container, if any. */
+  last?: Attempt;
+  /** The plan that is up for approval, or was rejected. */
+  proposal?: Attempt;
+  missingRights?: string;
+}
+
+/** Says who undid a repair that had held. */
+function relapseOf({ object }: Workload, last: Attempt | undefined): string | undefined {
+  const putBack = last?.phase === "Succeeded" ? changesPutBack(object, last.plan) : [];
+  if (putBack.length === 0) return undefined;
+  const who = writersOf(object, putBack);
+  return [`podmend had repaired this, and ${who} put the old value back.`, last?.plan.mitigation]
+    .filter(Boolean)
+    .join(" ");
+}
+
+export function openFinding(subject: Subject, judgement: Judgement): Draft {
+  const { diagnosis, plan, source, hold, last, proposal, missingRights } = judgement;
+  const { cause, confidence, summary } = diagnosis;
+  const common = {
+    ...whereabouts(subject),
+    cause,
+    confidence,
+    summary,
+    managedBy: managedBy(subject.workload, plan, source),
+  };
+  const repair = { action: plan?.action, remedy: plan?.remedy, remediation: (proposal ?? last)?.name };
+  const relapse = relapseOf(subject.workload, last);
+  const saying = (...sentences: (string | undefined)[]): string => [relapse, ...sentences].filter(Boolean).join(" ");
+  if (!hold) {
+    const advice = saying(
+      missingRights
+        ? `Setting the policy's mode to Auto is not enough: ${missingRights}`
+        : "Set the policy's mode to Auto, or make the change yourself.",
+      caveatOf(subject.workload, plan, source),
+    );
+    return { ...common, ...repair, state: "WouldFix", advice };
+  }
+  const { state, reason } = hold;
+  // An undo restores the HelmChart, and not its release.
+  const leftReleaseFailed = cause === "HelmReleaseStuck" && last?.plan.success.kind === "helmInstalls";
+  const wasReverted =
+    last?.phase === "Reverted" &&
+    state === "NeedsHuman" &&
+    (leftReleaseFailed || last.repaired.some((part) => part.cause === cause));
+  const advice = saying(hold.advice, last && (wasReverted || reason === "Banned") ? setbackOf(last) : undefined);
+  return {
+    ...common,
+    ...repair,
+    state: wasReverted ? "Reverted" : state,
+    reason: state === "AwaitingApproval" ? undefined : reason,
+    advice,
+  };
+}
+
+function attemptFinding(subject: Subject, attempt: Attempt, part: Repaired): Omit<Draft, "state"> {
+  const { cause, confidence, summary, action, firstSeen } = part;
+  return {
+    ...whereabouts(subject),
+    cause,
+    confidence,
+    summary,
+    action,
+    firstSeen,
+    remedy: attempt.plan.remedy,
+    remediation: attempt.name,
+    managedBy: managedBy(subject.workload, attempt.plan, joined(attempt.repaired.map(({ source }) => source))),
+  };
+}
+
+export function activeFinding(subject: Subject, attempt: Attempt, part: Repaired, pause: Hold | undefined): Draft {
+  const finding = attemptFinding(subject, attempt, part);
+  if (pause) return { ...finding, state: pause.state, reason: pause.reason, advice: pause.advice };
+  if (attempt.message !== WAITING_FOR_RUN) return { ...finding, state: "Fixing" };
+  const { namespace, name } = attempt.target;
+  if (subject.workload.rollout.style !== "nextJob") {
+    return {
+      ...finding,
+      state: "Waiting",
+      reason: "NextRun",
+      advice: "The change is made, and the next replica will verify it.",
+    };
+  }
+  return {
+    ...finding,
+    state: "Waiting",
+    reason: "NextRun",
+    advice: `The change is made, and the next run will verify it. A Job that is stuck on the old image is yours to delete; with concurrencyPolicy Forbid it holds up the next run. To start one now: kubectl -n ${namespace} create job --from=cronjob/${name} ${attempt.name}`,
+  };
+}
+
+/** A CronJob's repair does not reach the runs that had begun before it. */
+function stuckRunAdvice(
+  { workload }: Subject,
+  { startedAt, writtenAt = startedAt }: Attempt,
+  failingPods: Pod[],
+): string | undefined {
+  const stuck = failingPods.find((pod) => !hasEnded(pod) && timeOf(pod.metadata.creationTimestamp) < writtenAt);
+  if (workload.rollout.style !== "nextJob" || !stuck) return undefined;
+  return `An earlier run is still stuck on the old template: kubectl -n ${workload.ref.namespace} delete job ${controllerOf(stuck)?.name}`;
+}
+
+export function repairedFinding(
+  subject: Subject,
+  attempt: Attempt,
+  part: Repaired,
+  { unfinished, leftBehind }: { unfinished: string | undefined; leftBehind: Pod[] },
+): Draft {
+  const advice = unfinished ?? stuckRunAdvice(subject, attempt, leftBehind);
+  return { ...attemptFinding(subject, attempt, part), state: unfinished ? "Mitigated" : "Fixed", advice };
+}
+
+export function revertedFinding(subject: Subject, attempt: Attempt, part: Repaired): Draft {
+  const reason = attempt.bans.length > 0 ? "Banned" : "BackingOff";
+  return { ...attemptFinding(subject, attempt, part), state: "Reverted", reason, advice: setbackOf(attempt) };
+}

@@ -1,0 +1,77 @@
+import type { KubeObject } from "../model/objects.ts";
+import type { FieldChange } from "../model/plan.ts";
+import { jqCovers, pointerCovers, type Selector, selects } from "./exemptions.ts";
+import { describePlace, shown } from "./places.ts";
+import { findNamed, ifReadable } from "./reads.ts";
+import type { Inquiry, Source } from "./source.ts";
+
+const APPLICATIONS = { apiVersion: "argoproj.io/v1alpha1", kind: "Application" };
+const MAX_SOURCES = 3;
+
+interface AppSource {
+  repoURL?: string;
+  path?: string;
+  chart?: string;
+  targetRevision?: string;
+  helm?: object;
+  ref?: string;
+}
+
+interface Application extends KubeObject {
+  spec?: {
+    source?: AppSource;
+    sources?: AppSource[];
+    destination?: { namespace?: string };
+    syncPolicy?: { automated?: { enabled?: boolean; selfHeal?: boolean }; syncOptions?: string[] };
+    ignoreDifferences?: (Selector & { jsonPointers?: string[]; jqPathExpressions?: string[] })[];
+  };
+  status?: { sourceType?: string; resources?: Selector[] };
+}
+
+/** Anyone may write the mark, and must not learn another team's repository by it. */
+function deploys({ spec, status }: Application, { kind, metadata: { namespace, name } }: KubeObject): boolean {
+  return (
+    spec?.destination?.namespace === namespace ||
+    (status?.resources ?? []).some((each) => each.kind === kind && each.namespace === namespace && each.name === name)
+  );
+}
+
+function isExempt({ spec }: Application, object: KubeObject, { path }: FieldChange): boolean {
+  if (!spec?.syncPolicy?.syncOptions?.includes("RespectIgnoreDifferences=true")) return false;
+  // `managedFieldsManagers` cannot exempt a repair, since podmend hands its fields back.
+  return (spec.ignoreDifferences ?? []).some(
+    (rule) =>
+      // Here, unlike in Flux, no group means the core group.
+      (rule.group || !object.apiVersion.includes("/")) &&
+      selects(rule, object) &&
+      (rule.jsonPointers?.some((pointer) => pointerCovers(pointer, object, path)) ||
+        rule.jqPathExpressions?.some((expression) => jqCovers(expression, object, path))),
+  );
+}
+
+function placeOf({ repoURL, path, chart, targetRevision }: AppSource): string {
+  return chart
+    ? describePlace(`the chart ${shown(chart)} from`, repoURL, { version: targetRevision })
+    : describePlace("the repository", repoURL, { path, revision: targetRevision });
+}
+
+export async function argoSource({ kube, object, manager, changes }: Inquiry): Promise<Source> {
+  // An Application outside Argo CD's own namespace is tracked as "namespace_name".
+  const [name = "", namespace] = (manager.name ?? "").split("_").toReversed();
+  const application = await ifReadable(() =>
+    findNamed<Application>(kube, { ...APPLICATIONS, namespace }, name, (each) => deploys(each, object)),
+  );
+  if (!application?.spec) return {};
+  const { source, sources, syncPolicy } = application.spec;
+  const all = sources?.length ? sources : [source ?? {}];
+  // A source that is only a `ref` lends files to the others.
+  const rendered = all.filter(({ repoURL, ref, path, chart }) => repoURL && (!ref || path || chart));
+  const selfHeals = syncPolicy?.automated?.selfHeal && syncPolicy.automated.enabled !== false;
+  const isChart = ({ chart, helm }: AppSource): boolean =>
+    Boolean(chart || helm) || application.status?.sourceType === "Helm";
+  return {
+    place: rendered.slice(0, MAX_SOURCES).map(placeOf).join(" or ") || undefined,
+    takesValues: (rendered.length > 0 && rendered.every(isChart)) || undefined,
+    heals: selfHeals && !changes.every((change) => isExempt(application, object, change)) ? "selfHeal" : undefined,
+  };
+}

@@ -1,0 +1,108 @@
+import { groupOf } from "../kube/paths.ts";
+import type { KubeObject } from "../model/objects.ts";
+import { pointerCovers, type Selector, selects } from "./exemptions.ts";
+import { describePlace, shown } from "./places.ts";
+import { readOwner } from "./reads.ts";
+import { readRelease } from "./release.ts";
+import type { Inquiry, Source } from "./source.ts";
+
+const KUSTOMIZE = "kustomize.toolkit.fluxcd.io";
+const HELM = "helm.toolkit.fluxcd.io";
+const KUSTOMIZATIONS = { group: KUSTOMIZE, versions: ["v1", "v1beta2"], kind: "Kustomization" };
+const HELM_RELEASES = { group: HELM, versions: ["v2", "v2beta2", "v2beta1"], kind: "HelmRelease" };
+const REPOSITORIES = { group: "source.toolkit.fluxcd.io", versions: ["v1", "v1beta2"] };
+
+type IgnoreRules = { paths?: string[]; target?: Selector }[];
+
+interface Kustomization extends KubeObject {
+  spec?: {
+    path?: string;
+    sourceRef?: { kind?: string; namespace?: string; name?: string };
+    targetNamespace?: string;
+    suspend?: boolean;
+    ignore?: IgnoreRules;
+  };
+  status?: { inventory?: { entries?: { id?: string }[] } };
+}
+
+type Ref = Partial<Record<"commit" | "digest" | "name" | "semver" | "tag" | "branch", string>>;
+
+interface Repository extends KubeObject {
+  spec?: { url?: string; ref?: Ref };
+}
+
+interface HelmRelease extends KubeObject {
+  spec?: { suspend?: boolean; storageNamespace?: string; driftDetection?: { mode?: string; ignore?: IgnoreRules } };
+}
+
+function isMarked({ metadata: { labels, annotations } }: KubeObject, key: string, ...values: string[]): boolean {
+  return [labels?.[key], annotations?.[key]].some((value) => values.includes(value?.toLowerCase() ?? ""));
+}
+
+function ignores(rules: IgnoreRules | undefined, { object, changes }: Inquiry): boolean {
+  return changes.every(({ path }) =>
+    rules?.some(
+      ({ paths, target }) =>
+        selects(target ?? {}, object) && paths?.some((pointer) => pointerCovers(pointer, object, path)),
+    ),
+  );
+}
+
+/** Anyone may write the labels, and must not learn another team's repository by them. */
+function applies({ metadata, spec, status }: Kustomization, object: KubeObject): boolean {
+  const { namespace, name } = object.metadata;
+  const id = [namespace, name, groupOf(object.apiVersion), object.kind].join("_");
+  return (
+    [metadata.namespace, spec?.targetNamespace].includes(namespace) ||
+    (status?.inventory?.entries ?? []).some((entry) => entry.id === id)
+  );
+}
+
+/** In Flux's order of precedence. Only a GitRepository has `commit`, `name` and `branch`, and an OCIRepository `digest`. */
+function revisionOf({ commit, digest, name, semver, tag, branch }: Ref = {}): string | undefined {
+  return commit || digest || name?.replace(/^refs\/(heads|tags)\//, "") || semver || tag || branch;
+}
+
+async function placeOf({ kube }: Inquiry, { metadata, spec }: Kustomization): Promise<string | undefined> {
+  const { kind, name, namespace = metadata.namespace } = spec?.sourceRef ?? {};
+  if (!kind || !name) return undefined;
+  const hasUrl = kind === "GitRepository" || kind === "OCIRepository";
+  const found = hasUrl ? await readOwner<Repository>(kube, { ...REPOSITORIES, kind }, { namespace, name }) : undefined;
+  const { url, ref } = found?.spec ?? {};
+  const what = url ? "the repository" : shown(`${kind} ${namespace}/${name}`);
+  return describePlace(what, url, { path: spec?.path || "./", revision: revisionOf(ref) });
+}
+
+export async function kustomizationSource(inquiry: Inquiry): Promise<Source> {
+  const { kube, object, manager } = inquiry;
+  const kustomization = await readOwner<Kustomization>(kube, KUSTOMIZATIONS, manager);
+  if (!kustomization) return {};
+  const isLeftAlone =
+    kustomization.spec?.suspend ||
+    isMarked(object, `${KUSTOMIZE}/reconcile`, "disabled") ||
+    isMarked(object, `${KUSTOMIZE}/ssa`, "ignore", "ifnotpresent") ||
+    ignores(kustomization.spec?.ignore, inquiry);
+  return {
+    place: applies(kustomization, object) ? await placeOf(inquiry, kustomization) : undefined,
+    heals: isLeftAlone ? undefined : "drift correction",
+  };
+}
+
+export async function helmReleaseSource(inquiry: Inquiry): Promise<Source> {
+  const { kube, object, manager } = inquiry;
+  const helmRelease = await readOwner<HelmRelease>(kube, HELM_RELEASES, manager);
+  if (!helmRelease) return { takesValues: true };
+  const { suspend, driftDetection, storageNamespace } = helmRelease.spec ?? {};
+  const isLeftAlone =
+    suspend ||
+    driftDetection?.mode !== "enabled" ||
+    isMarked(object, `${HELM}/driftDetection`, "disabled") ||
+    ignores(driftDetection.ignore, inquiry);
+  const release = await readRelease(inquiry, storageNamespace || manager.namespace);
+  return {
+    takesValues: true,
+    heals: isLeftAlone ? undefined : "drift detection",
+    settings: release?.settings,
+    helmReleaseApi: helmRelease.apiVersion,
+  };
+}

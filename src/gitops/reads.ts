@@ -1,0 +1,51 @@
+import type { Collection, KubeReader, ListOptions } from "../kube/access.ts";
+import { isStatus } from "../kube/errors.ts";
+import type { KubeObject } from "../model/objects.ts";
+
+/** A missing right, a missing API and a mark that is no name only make the advice vaguer. The rest is worth a retry. */
+export async function ifReadable<T>(read: () => Promise<T>): Promise<T | undefined> {
+  try {
+    return await read();
+  } catch (error) {
+    if (isStatus(error, 400, 403, 404)) return undefined;
+    throw error;
+  }
+}
+
+/** Tries each version of the API in turn. */
+export async function readOwner<T extends KubeObject>(
+  kube: KubeReader,
+  { group, versions, kind }: { group: string; versions: string[]; kind: string },
+  { namespace, name }: { namespace?: string; name?: string },
+): Promise<T | undefined> {
+  if (!namespace || !name) return undefined;
+  return ifReadable(async () => {
+    for (const version of versions) {
+      const found = await kube.get<T>({ apiVersion: `${group}/${version}`, kind, namespace, name });
+      if (found) return found;
+    }
+    return undefined;
+  });
+}
+
+export async function findIn<T extends KubeObject>(
+  kube: KubeReader,
+  collection: Collection,
+  options: ListOptions,
+  isWanted: (object: T) => boolean,
+): Promise<T | undefined> {
+  for await (const object of kube.list<T>(collection, options)) if (isWanted(object)) return object;
+  return undefined;
+}
+
+/** The name comes from a mark that anyone may write, and goes into a selector. */
+export async function findNamed<T extends KubeObject>(
+  kube: KubeReader,
+  collection: Collection,
+  name: string,
+  isWanted: (object: T) => boolean,
+): Promise<T | undefined> {
+  if (!/^[\w.-]{1,253}$/.test(name)) return undefined;
+  const options = { fieldSelector: `metadata.name=${name}` };
+  return findIn<T>(kube, collection, options, (object) => object.metadata.name === name && isWanted(object));
+}

@@ -1,0 +1,138 @@
+import type { ImageBuild, Platform, RegistryFailure } from "../model/image.ts";
+import type { Refusal } from "../model/plan.ts";
+import { formatReference, type ImageReference } from "../registry/reference.ts";
+import { programObjection } from "./identity.ts";
+import { sameRepository } from "./mappings.ts";
+import { type Proof, prove } from "./proof.ts";
+import type { SearchScope } from "./scope.ts";
+import { parseTag, type Tag } from "./tags.ts";
+
+export interface Candidate {
+  image: ImageReference;
+  origin: "mapping" | "movedTag" | "sameVersion" | "otherVersion";
+}
+
+export interface Rejection extends Candidate {
+  why: string;
+  offered?: Platform[];
+}
+
+/** Ends a search early, because going on would offer something worse than what may be there. */
+export class SearchStopped extends Error {
+  override readonly name = "SearchStopped";
+  readonly refusal: Refusal;
+
+  constructor(refusal: Refusal) {
+    super(refusal.advice);
+    this.refusal = refusal;
+  }
+}
+
+const RETRY_AFTER_MS = 30_000;
+
+/** One look through the registry for one container. It remembers what it ruled out, for the advice. */
+export class Search<Scope extends SearchScope = SearchScope> {
+  readonly scope: Scope;
+  readonly rejections: Rejection[] = [];
+  /** Whole sentences about what was left unchecked or undone. */
+  readonly notes = new Set<string>();
+  private readonly tagLists = new Map<string, Tag[]>();
+  private originalBuild?: Promise<ImageBuild | RegistryFailure>;
+
+  constructor(scope: Scope) {
+    this.scope = scope;
+  }
+
+  /** The candidate's digest if it passes every check. Throws `SearchStopped` when the registry is in trouble. */
+  async accept(candidate: Candidate): Promise<string | undefined> {
+    const reference = formatReference(candidate.image);
+    const verdict = await this.examine(candidate);
+    if (verdict.kind === "proved") return verdict.digest;
+    if (verdict.kind === "unfit") {
+      this.rejections.push({ ...candidate, why: verdict.why, offered: verdict.offered });
+      return undefined;
+    }
+    this.stopIfPassing(candidate.image, verdict.failure);
+    const isAbsent = verdict.failure.trouble === "NotFound" || verdict.failure.trouble === "Denied";
+    if (candidate.origin === "mapping")
+      this.rejections.push({ ...candidate, why: `could not be read: ${verdict.failure.message}` });
+    else if (!isAbsent) this.notes.add(`${reference} was skipped, not proved: ${verdict.failure.message}.`);
+    return undefined;
+  }
+
+  /** The proof, and for anything that no mapping names, the comparison of programs. */
+  async examine({ image, origin }: Candidate): Promise<Proof> {
+    const { images, required, launch, failed } = this.scope;
+    const proof = await prove(images, image, {
+      platforms: required,
+      launch,
+      doubtsLabel: origin !== "otherVersion" || parseTag(image.tag ?? "").platformWord !== undefined,
+      mayBeOtherProgram: origin === "mapping",
+      failedDigest: failed?.digest,
+    });
+    if (proof.kind !== "proved" || origin === "mapping") return proof;
+
+    this.originalBuild ??= this.readOriginalBuild();
+    const original = await this.originalBuild;
+    if ("trouble" in original) {
+      const message = `the program of ${this.scope.container.image} could not be read for comparison (${original.message})`;
+      // The candidate exists, so this must not pass for its absence.
+      return { kind: "unchecked", failure: { ...original, trouble: "Unreadable", message } };
+    }
+    const inSameRepository = sameRepository(image, this.scope.image);
+    const { build: candidate, programs } = proof;
+    const objection = programObjection({ original, candidate, programs, launch, inSameRepository });
+    return objection ? { kind: "unfit", why: objection } : proof;
+  }
+
+  /** Empty for a repository that does not exist. */
+  async tagsOf(repository: ImageReference): Promise<Tag[]> {
+    const known = this.tagLists.get(repository.name);
+    if (known) return known;
+    const answer = await this.scope.images.listTags(repository.name);
+    if (!answer.ok) {
+      this.stopIfPassing({ ...repository, tag: undefined, digest: undefined }, answer);
+      // Docker Hub answers 401 for a repository that is not there.
+      const isAbsent = answer.trouble === "NotFound" || answer.trouble === "Denied";
+      if (!isAbsent || sameRepository(repository, this.scope.image)) {
+        this.notes.add(`The tags of ${repository.name} could not be listed: ${answer.message}.`);
+      }
+    }
+    const tags = answer.ok ? answer.value.map(parseTag) : [];
+    this.tagLists.set(repository.name, tags);
+    return tags;
+  }
+
+  /** Throws `SearchStopped` for trouble that may pass, and so may hide the best candidate. */
+  stopIfPassing(image: ImageReference, { trouble, message, retryAfterMs = RETRY_AFTER_MS }: RegistryFailure): void {
+    const isLockedOut = trouble === "Denied" && sameRepository(image, this.scope.image);
+    if (trouble !== "Unreachable" && trouble !== "RateLimited" && !isLockedOut) return;
+    const next = isLockedOut
+      ? "Give the pod a pull secret that may read and list this repository."
+      : this.scope.retryAdvice;
+    throw new SearchStopped({
+      reason: "NotProved",
+      advice: `${formatReference(image)} could not be checked: ${message}. ${next}`,
+      retryAfterMs,
+    });
+  }
+
+  private async readOriginalBuild(): Promise<ImageBuild | RegistryFailure> {
+    const { failed, image } = this.scope;
+    const build = failed?.build ?? (await this.readAnyBuild());
+    if ("trouble" in build) this.stopIfPassing(image, build);
+    return build;
+  }
+
+  /** An image that could not be pulled has no build for the node, so one for another platform names its program. */
+  private async readAnyBuild(): Promise<ImageBuild | RegistryFailure> {
+    const { images, image, launch, platform } = this.scope;
+    const resolved = await images.resolve(formatReference(image));
+    if (!resolved.ok) return resolved;
+    const { digest, platforms } = resolved.value;
+    const offered = platforms.find(({ os }) => os === platform.os) ?? platform;
+    const answer = await images.inspect(formatReference({ ...image, digest }), offered, launch);
+    if (!answer.ok) return answer;
+    return answer.value.build ?? { trouble: "Unreadable", message: `it has no build for ${platform.os}` };
+  }
+}

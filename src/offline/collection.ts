@@ -1,0 +1,73 @@
+import type { PodEvent } from "../model/evidence.ts";
+import type { KubeObject, Node, Pod } from "../model/objects.ts";
+import type { Unchecked } from "../model/report.ts";
+import type { Owner } from "./objects/schemas.ts";
+import { MAX_OBJECTS, MAX_UNCHECKED } from "./limits.ts";
+import { InputError } from "./saved.ts";
+
+export interface PodName {
+  namespace?: string;
+  pod: string;
+}
+
+export interface SavedEvent extends PodEvent, PodName {
+  uid?: string;
+  isWarning: boolean;
+  /** Orders the Events of a pod. Negative where only its age is known. */
+  time: number;
+}
+
+/** A row of `kubectl get pods`. */
+export interface PodRow extends PodName {
+  status: string;
+  restarts: number;
+  node?: string;
+}
+
+/** What a command, a prefix or a path says about whose log this is. */
+export interface LogOwner extends Partial<PodName> {
+  container?: string;
+  workload?: { kind: string; name: string };
+  selector?: Record<string, string>;
+  /** Set for the output of an image that was run outside the cluster. */
+  image?: string;
+}
+
+export interface SavedLog {
+  owner: LogOwner;
+  file: string;
+  /** The line at which it begins, for a block of a longer text. */
+  line?: number;
+  /** The user gave it as a log, so it is diagnosed even if it looks healthy. */
+  isGiven: boolean;
+  /** Not yet masked. */
+  lines: string[];
+}
+
+/** All that has been read so far, from every file. */
+export class Collection {
+  readonly pods: Pod[] = [];
+  readonly nodes: Node[] = [];
+  readonly owners: Owner[] = [];
+  readonly others: KubeObject[] = [];
+  readonly events: SavedEvent[] = [];
+  readonly rows: PodRow[] = [];
+  readonly logs: SavedLog[] = [];
+  readonly unchecked: Unchecked[] = [];
+  /** The newest time in the files, which stands in for the time at which they were saved. */
+  now = 0;
+  private count = 0;
+
+  add<T>(list: T[], item: T): void {
+    if (++this.count > MAX_OBJECTS) throw new InputError(`the files hold more than ${MAX_OBJECTS} objects`);
+    list.push(item);
+  }
+
+  seeTime(time: number): void {
+    if (time > this.now) this.now = time;
+  }
+
+  skip(what: string, why: string): void {
+    if (this.unchecked.length < MAX_UNCHECKED) this.unchecked.push({ what, why });
+  }
+}

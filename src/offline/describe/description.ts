@@ -1,0 +1,128 @@
+import { timeOf } from "../../workloads/containers.ts";
+import type { Collection } from "../collection.ts";
+import { AGE, ageOf, shellSafe } from "../names.ts";
+import { collectObjects, containerOfFieldPath } from "../objects/collect.ts";
+import { maskMessage } from "../objects/fields.ts";
+import type { Outcome, Place } from "../mixed/block.ts";
+import { containerInMessage } from "../mixed/tables.ts";
+import { containersIn, type DescribedContainer } from "./containers.ts";
+import { type Field, fieldNamed, fieldsOf, isoTime, linesOf, span, valueOf } from "./fields.ts";
+
+export const EVENT_ROW = new RegExp(
+  String.raw`^(Normal|Warning)\s+(\w{1,64})\s+(${AGE})(?:\s+\(x\d+ over (${AGE})\))?\s+(?:[a-z][\w./-]{0,100}(?:, \S+)?\s+)?(?:(spec\.\S{1,300}):\s)?(.*)`,
+);
+/** The field by which each kind of workload is known. The first that is there decides. */
+const WORKLOAD_FIELDS: [field: string, apiVersion: string, kind: string][] = [
+  ["StrategyType", "apps/v1", "Deployment"],
+  ["Desired Number of Nodes Scheduled", "apps/v1", "DaemonSet"],
+  ["Update Strategy", "apps/v1", "StatefulSet"],
+  ["Schedule", "batch/v1", "CronJob"],
+  ["Parallelism", "batch/v1", "Job"],
+  ["Replicas", "apps/v1", "ReplicaSet"],
+];
+
+function metadataOf(head: Field[], place: Place): Record<string, unknown> {
+  const labels = linesOf(fieldNamed(head, "Labels")).flatMap((line) => line.split(/\s+/));
+  const [kind, name] = valueOf(head, "Controlled By")?.split("/") ?? [];
+  const apiVersion = kind?.endsWith("Job") ? "batch/v1" : "apps/v1";
+  return {
+    name: valueOf(head, "Name"),
+    namespace: valueOf(head, "Namespace") ?? place.namespace,
+    labels: Object.fromEntries(labels.map((label) => label.split("=", 2))),
+    ownerReferences: [{ apiVersion, kind, name, controller: true }],
+  };
+}
+
+function collectEvents(fields: Field[], head: Field[], place: Place, into: Collection): void {
+  const startTime = timeOf(isoTime(valueOf(head, "Start Time")));
+  const namespace = valueOf(head, "Namespace") ?? place.namespace;
+  for (const line of fieldNamed(fields, "Events")?.more ?? []) {
+    const [, type, reason = "", age = "", firstAge = age, path, message = ""] = EVENT_ROW.exec(line) ?? [];
+    if (!type) continue;
+    // The kubelet's Events all came after the pod's start, so at least their age has passed since.
+    if (startTime && reason !== "FailedScheduling") into.seeTime(startTime + ageOf(firstAge));
+    into.add(into.events, {
+      namespace: namespace && shellSafe(namespace),
+      pod: shellSafe(valueOf(head, "Name") ?? ""),
+      container: containerOfFieldPath(path) ?? containerInMessage(message),
+      reason,
+      message: maskMessage(message),
+      isWarning: type === "Warning",
+      time: -ageOf(age),
+    });
+  }
+}
+
+/** A description leaves the restart policy out, and the pod's owner and phase are all that hint at it. */
+function restartPolicyOf(head: Field[]): string {
+  const phase = valueOf(head, "Status");
+  if (phase === "Failed" || phase === "Succeeded") return "Never";
+  return valueOf(head, "Controlled By")?.startsWith("Job/") ? "OnFailure" : "Always";
+}
+
+function specsOf(containers: DescribedContainer[]): unknown[] {
+  return containers.map(({ spec }) => spec);
+}
+
+function collectPod(fields: Field[], head: Field[], place: Place, into: Collection): Outcome {
+  const [init, apps] = [containersIn(fields, "Init Containers"), containersIn(fields, "Containers")];
+  const [phase = ""] = valueOf(head, "Status")?.split(" ") ?? [];
+  const hasEnd = ["Conditions", "Volumes", "Events"].some((key) => fieldNamed(fields, key));
+  const last = apps.at(-1) ?? init.at(-1);
+  if (!hasEnd && last?.status?.restartCount === undefined) {
+    const problem = `is cut off: the description that begins at line ${place.line} ends before its containers' states`;
+    return { state: "broken", problem };
+  }
+  const node = valueOf(head, "Node")?.split("/")[0];
+  const pod = {
+    kind: "Pod",
+    metadata: { ...metadataOf(head, place), ...(phase === "Terminating" && { deletionTimestamp: "unknown" }) },
+    spec: {
+      nodeName: node && /^\w/.test(node) ? node : undefined,
+      serviceAccountName: valueOf(head, "Service Account"),
+      restartPolicy: restartPolicyOf(head),
+      initContainers: specsOf(init),
+      containers: specsOf(apps),
+    },
+    status: {
+      phase,
+      reason: valueOf(head, "Reason"),
+      initContainerStatuses: init.map(({ status }) => status),
+      containerStatuses: apps.map(({ status }) => status),
+    },
+  };
+  collectObjects(pod, into);
+  collectEvents(fields, head, place, into);
+  return { state: "read" };
+}
+
+function nodeOf(fields: Field[], metadata: unknown): unknown {
+  const nodeInfo = {
+    architecture: valueOf(fields, "Architecture"),
+    operatingSystem: valueOf(fields, "Operating System"),
+    kernelVersion: valueOf(fields, "Kernel Version"),
+    osImage: valueOf(fields, "OS Image"),
+  };
+  return { kind: "Node", metadata, status: { nodeInfo } };
+}
+
+/** Takes what `kubectl describe` printed for one object. Kinds that say nothing of a failure are passed over. */
+export function collectDescription(lines: string[], place: Place, into: Collection): Outcome {
+  const fields = fieldsOf(lines);
+  const head = span(fields, "Name", ["Init Containers", "Containers", "Pod Template", "Conditions", "Events"]);
+  const metadata = metadataOf(head, place);
+  const has = (key: string): boolean => fieldNamed(fields, key) !== undefined;
+  if (has("Pod Template")) {
+    const [, apiVersion, kind] = WORKLOAD_FIELDS.find(([key]) => has(key)) ?? [];
+    const [initContainers, containers] = [containersIn(fields, "Init Containers"), containersIn(fields, "Containers")];
+    const spec = { initContainers: specsOf(initContainers), containers: specsOf(containers) };
+    collectObjects({ apiVersion, kind, metadata, spec: { template: { spec } } }, into);
+  } else if (has("Roles") || has("System Info")) {
+    collectObjects(nodeOf(fields, metadata), into);
+  } else if (has("Containers") || has("Node") || has("Priority")) {
+    return collectPod(fields, head, place, into);
+  } else if (!has("Labels")) {
+    return { state: "text", lines };
+  }
+  return { state: "read" };
+}

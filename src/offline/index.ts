@@ -1,0 +1,95 @@
+import { describeRef } from "../kube/refs.ts";
+import { casesOf } from "./cases/cases.ts";
+import { Collection } from "./collection.ts";
+import { filesIn, isFolder, sourceOf } from "./files.ts";
+import { Streams } from "./logs/streams.ts";
+import { type Command, readCommand } from "./mixed/commands.ts";
+import { Reader } from "./mixed/reader.ts";
+import { InputError, type Saved } from "./saved.ts";
+import { forEachLine, type Source } from "./text/lines.ts";
+
+export interface SavedInputs {
+  /** Files, folders, or "-" for standard input. */
+  files: string[];
+  /** Files that hold nothing but logs, or "-". */
+  logs: string[];
+  stdin: AsyncIterable<Buffer>;
+}
+
+const WANTED = "no Kubernetes objects, kubectl output or logs";
+
+async function readAny(source: Source, into: Collection, isGiven: boolean): Promise<"read" | "empty" | "unknown"> {
+  const reader = new Reader(source.name, into);
+  if (!(await forEachLine(source, true, (line) => reader.push(line)))) return "empty";
+  return reader.finish(isGiven) ? "read" : "unknown";
+}
+
+async function readFile(source: Source, into: Collection): Promise<void> {
+  const result = await readAny(source, into, true);
+  if (result === "empty") throw new InputError(`${source.name} is empty`);
+  if (result === "unknown") {
+    throw new InputError(`${source.name} holds ${WANTED} that podmend recognises. If it is a log, pass it with --log`);
+  }
+}
+
+async function readFolder(folder: string, into: Collection, stdin: AsyncIterable<Buffer>): Promise<void> {
+  let hasRead = false;
+  let firstError: InputError | undefined;
+  for (const path of await filesIn(folder, (what, why) => into.skip(what, why))) {
+    try {
+      const result = await readAny(sourceOf(path, stdin), into, false);
+      hasRead ||= result === "read";
+      // A container may well have logged nothing, but even an empty list has some text.
+      if (result !== "read" && /\.(?:json|ya?ml)$/.test(path)) {
+        into.skip(path, result === "empty" ? "it is empty" : "it holds no Kubernetes objects");
+      }
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      firstError ??= error;
+      into.skip(path, error.message.replace(`${path}: `, "").replace(path, "it"));
+    }
+  }
+  if (!hasRead) throw firstError ?? new InputError(`the folder ${folder} holds ${WANTED}`);
+}
+
+async function readLog(source: Source, into: Collection): Promise<void> {
+  const streams = new Streams();
+  let command: Command | undefined;
+  let isFirst = true;
+  const hasText = await forEachLine(source, false, (line) => {
+    if (line === "" || line.startsWith("```")) return;
+    // A log that was copied from a terminal begins with its command.
+    if (isFirst) command = readCommand(line);
+    if (!isFirst || !command?.logOf) streams.push(line);
+    isFirst = false;
+  });
+  if (!hasText) throw new InputError(`${source.name} is empty`);
+  const logs = streams.finish(command?.logOf);
+  if (logs.length === 0) into.skip(source.name, "it holds no line that a container wrote");
+  if (streams.overflowed) into.skip(source.name, "it holds more logs than are read");
+  for (const log of logs) into.add(into.logs, { ...log, file: source.name, isGiven: true });
+}
+
+/** Silence about a pod must not be taken for its health. */
+function notePodsWithoutStatus(collection: Collection): void {
+  for (const { metadata, status } of collection.pods) {
+    const statuses = status?.containerStatuses ?? status?.initContainerStatuses ?? [];
+    if (statuses.some(({ state }) => state) || (status?.phase && status.phase !== "Running")) continue;
+    collection.skip(describeRef({ kind: "Pod", ...metadata }), "the files hold no status of its containers");
+  }
+}
+
+/** Reads saved output. Throws InputError for a file that cannot be read or understood. */
+export async function readSaved({ files, logs, stdin }: SavedInputs): Promise<Saved> {
+  if ([...files, ...logs].filter((path) => path === "-").length > 1) {
+    throw new InputError("standard input can be read only once");
+  }
+  const collection = new Collection();
+  for (const path of files) {
+    if (await isFolder(path)) await readFolder(path, collection, stdin);
+    else await readFile(sourceOf(path, stdin), collection);
+  }
+  for (const path of logs) await readLog(sourceOf(path, stdin), collection);
+  notePodsWithoutStatus(collection);
+  return { cases: casesOf(collection), objects: collection.others, unchecked: collection.unchecked };
+}

@@ -1,0 +1,93 @@
+import type { Pod } from "../../model/objects.ts";
+import { containersOf, timeOf } from "../../workloads/containers.ts";
+import type { Collection } from "../collection.ts";
+import { podSchema } from "./pod-schema.ts";
+import { eventSchema, LOOKUP_SCHEMAS, nodeSchema, OWNER_KINDS, ownerSchema } from "./schemas.ts";
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function containerOfFieldPath(fieldPath = ""): string | undefined {
+  return /^spec\.\w{1,24}\{([\w.-]{1,253})\}/.exec(fieldPath)?.[1];
+}
+
+function timesOf(pod: Pod): (string | null | undefined)[] {
+  const states = containersOf(pod).flatMap(({ status }) => [status.state, status.lastState]);
+  return [
+    pod.metadata.creationTimestamp,
+    ...(pod.status?.conditions ?? []).map(({ lastTransitionTime }) => lastTransitionTime),
+    ...states.flatMap((state) => [state?.running?.startedAt, state?.terminated?.finishedAt]),
+  ];
+}
+
+function collectEvent(value: unknown, into: Collection): void {
+  const event = eventSchema.safeParse(value).data;
+  const subject = event?.involvedObject ?? event?.regarding;
+  if (!event || !subject) return;
+  const { series, lastTimestamp, deprecatedLastTimestamp, eventTime, metadata } = event;
+  const time = timeOf(
+    series?.lastObservedTime ?? lastTimestamp ?? deprecatedLastTimestamp ?? eventTime ?? metadata?.creationTimestamp,
+  );
+  into.seeTime(time);
+  if (subject.kind !== "Pod") return;
+  into.add(into.events, {
+    namespace: subject.namespace ?? metadata?.namespace,
+    pod: subject.name,
+    uid: subject.uid,
+    container: containerOfFieldPath(subject.fieldPath),
+    reason: event.reason ?? "",
+    message: event.message ?? event.note ?? "",
+    isWarning: event.type === "Warning",
+    time,
+  });
+}
+
+function collectPod(value: unknown, into: Collection): boolean {
+  const pod = podSchema.safeParse(value).data;
+  if (!pod) {
+    into.skip("a Pod", "it has no name");
+    return false;
+  }
+  into.add(into.pods, pod);
+  for (const time of timesOf(pod)) into.seeTime(timeOf(time));
+  return true;
+}
+
+function collectObject(value: Record<string, unknown>, into: Collection): boolean {
+  const { kind, apiVersion, metadata, status } = value;
+  if (typeof kind !== "string" || (typeof apiVersion !== "string" && !isRecord(metadata))) return false;
+  // A kind that was retyped must not hide a failing pod.
+  const isPod = kind === "Pod" || (isRecord(status) && "containerStatuses" in status);
+  if (isPod) return collectPod({ ...value, kind: "Pod" }, into);
+  if (kind === "Event") {
+    collectEvent(value, into);
+  } else if (kind === "Node") {
+    const node = nodeSchema.safeParse(value).data;
+    if (node) into.add(into.nodes, node);
+    for (const condition of node?.status?.conditions ?? []) {
+      if ("lastHeartbeatTime" in condition) into.seeTime(timeOf(String(condition.lastHeartbeatTime)));
+    }
+  } else if (OWNER_KINDS.has(kind)) {
+    const owner = ownerSchema.safeParse(value).data;
+    if (owner) into.add(into.owners, owner);
+  } else {
+    const other = LOOKUP_SCHEMAS.get(kind)?.safeParse(value).data;
+    if (other) into.add(into.others, other);
+  }
+  return true;
+}
+
+/**
+ * Takes an object, a list or an array of them, and says whether it was one. The items of a list that comes
+ * straight from the API, as in a dump, have no kind of their own.
+ */
+export function collectObjects(value: unknown, into: Collection): boolean {
+  if (Array.isArray(value)) return value.map((item) => isRecord(item) && collectObjects(item, into)).includes(true);
+  if (!isRecord(value)) return false;
+  const { kind = "List", apiVersion, items } = value;
+  if (typeof kind !== "string" || !kind.endsWith("List")) return collectObject(value, into);
+  if (!Array.isArray(items) || items.length === 0) return "kind" in value && (items === null || Array.isArray(items));
+  const inherited = kind === "List" ? {} : { kind: kind.slice(0, -"List".length), apiVersion };
+  return items.map((item) => isRecord(item) && collectObject({ ...inherited, ...item }, into)).includes(true);
+}

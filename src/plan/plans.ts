@@ -1,0 +1,184 @@
+import { createHash } from "node:crypto";
+import { stringify } from "yaml";
+import { describeRef, refKey, refOf } from "../kube/refs.ts";
+import type { Json, JsonObject, KubeObject, ObjectRef, PodTemplate } from "../model/objects.ts";
+import type { FieldChange, FieldPath, PatchStep, Plan, Step, Success } from "../model/plan.ts";
+import type { Workload } from "../workloads/workload.ts";
+import { describePath, fieldEquals, isMap, readField, withWrites } from "./fields.ts";
+
+export function shortHash(value: unknown, length: number): string {
+  const sorted = (_key: string, item: unknown): unknown =>
+    isMap(item) ? Object.fromEntries(Object.entries(item).toSorted(([a], [b]) => (a < b ? -1 : 1))) : item;
+  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("hex").slice(0, length);
+}
+
+/** Covers each target's UID and the changed fields, and so not what an autoscaler moves. */
+export function hashOf({ remedy, steps }: Plan): string {
+  // A patch's backup holds other objects, which change while the plan stays the same.
+  const bare = steps.map((step) => (step.kind === "patch" ? { ...step, backup: undefined } : step));
+  return shortHash({ remedy, steps: bare }, 12);
+}
+
+export function templateHashOf({ ref, podSpec, fingerprint }: Workload): string {
+  return shortHash([ref.uid, fingerprint ?? podSpec], 12);
+}
+
+/** An object that a plan creates has no UID in it. */
+export function isTarget(object: KubeObject, ref: ObjectRef): boolean {
+  return refKey(refOf(object)) === refKey(ref) && (ref.uid ?? object.metadata.uid) === object.metadata.uid;
+}
+
+export function stepsOn({ steps }: Plan, target: ObjectRef): PatchStep[] {
+  return steps.filter((step) => step.kind === "patch").filter((step) => refKey(step.target) === refKey(target));
+}
+
+/** What a ban names. The steps on other objects are left out, since an undo leaves some of those in place. */
+export function banOf(plan: Plan, workload: ObjectRef): string {
+  const steps = stepsOn(plan, workload);
+  return hashOf(steps.length > 0 ? { ...plan, steps } : plan);
+}
+
+function fieldsHold(object: KubeObject, plan: Plan, side: "from" | "to"): boolean {
+  return stepsOn(plan, refOf(object)).every(
+    ({ target, changes }) => isTarget(object, target) && changes.every((change) => fieldEquals(object, change, side)),
+  );
+}
+
+/** Whatever the plan changes in this object is as it left it. */
+export function isApplied(object: KubeObject, plan: Plan): boolean {
+  return fieldsHold(object, plan, "to");
+}
+
+export function isUndone(object: KubeObject, plan: Plan): boolean {
+  return fieldsHold(object, plan, "from");
+}
+
+export function changesOf({ steps }: Plan): FieldChange[] {
+  return steps.flatMap((step) => (step.kind === "patch" ? step.changes : []));
+}
+
+/** True if the field has the change's value, or one that the change has moved on from. */
+export function holdsAnyValue(root: unknown, change: FieldChange): boolean {
+  return [change.to, ...(change.tried ?? [])].some((to) => fieldEquals(root, { ...change, to }, "to"));
+}
+
+/** True if the plan, at any of its stages, left the workload with this template. */
+export function gaveTemplate(plan: Plan, { object, ref, podSpecPath }: Workload, template: PodTemplate): boolean {
+  const changes = stepsOn(plan, ref).flatMap((step) => step.changes);
+  const then = withWrites(object, [{ path: podSpecPath.slice(0, -1), value: template as unknown as Json }]);
+  return changes.length > 0 && changes.every((change) => holdsAnyValue(then, change));
+}
+
+/** The changes whose old value someone has put back. A re-applied manifest leaves what the plan only added. */
+export function changesPutBack(object: KubeObject, plan: Plan): FieldChange[] {
+  return stepsOn(plan, refOf(object))
+    .flatMap(({ target, changes }) => (isTarget(object, target) ? changes : []))
+    .filter(
+      (change) =>
+        change.from !== undefined && fieldEquals(object, change, "from") && !fieldEquals(object, change, "to"),
+    );
+}
+
+/** One plan after the other. Undefined if the second would write to an object again, which is no progress. */
+export function continued(first: Plan, next: Plan): Plan | undefined {
+  const written = new Set(first.steps.map(({ target }) => refKey(target)));
+  if (next.steps.some(({ kind, target }) => kind !== "wait" && written.has(refKey(target)))) return undefined;
+  return { ...next, action: `${first.action}, then ${next.action}`, steps: [...first.steps, ...next.steps] };
+}
+
+function onlyPatch({ steps: [step, ...others], success }: Plan): PatchStep | undefined {
+  return step?.kind === "patch" && others.length === 0 && success.kind === "podsRun" ? step : undefined;
+}
+
+function bothSucceed(first: Success, second: Success): Success {
+  const containers = [...first.containers, ...second.containers];
+  if (first.kind !== "podsRun" || second.kind !== "podsRun") return { ...first, containers };
+  const leastStableMs = Math.max(first.leastStableMs ?? 0, second.leastStableMs ?? 0);
+  return {
+    ...first,
+    containers,
+    ...(first.marks && { marks: [...first.marks, ...(second.marks ?? [])] }),
+    ...(leastStableMs > 0 && { leastStableMs }),
+  };
+}
+
+/**
+ * One plan that does both, where they patch the same object without clashing. A pod with two broken containers
+ * needs that: it cannot become ready, and its rollout cannot go on, until both are repaired.
+ */
+export function combined(first: Plan, second: Plan): Plan | undefined {
+  const [a, b] = [onlyPatch(first), onlyPatch(second)];
+  if (!a || !b || first.remedy !== second.remedy || refKey(a.target) !== refKey(b.target)) return undefined;
+  if (Boolean(first.mitigation) !== Boolean(second.mitigation)) return undefined;
+  const samePath = (change: FieldChange): FieldChange | undefined =>
+    a.changes.find(({ path }) => describePath(path) === describePath(change.path));
+  const clashes = b.changes.some((change) => shortHash(samePath(change) ?? change, 16) !== shortHash(change, 16));
+  if (clashes) return undefined;
+  return {
+    ...first,
+    action: first.action === second.action ? first.action : `${first.action}, and ${second.action}`,
+    steps: [{ ...a, changes: [...a.changes, ...b.changes.filter((change) => !samePath(change))] }],
+    success: bothSucceed(first.success, second.success),
+  };
+}
+
+function describeChange({ path, from, to, secret, permanent, further = [] }: FieldChange): string {
+  const show = (value: Json | undefined): string => {
+    if (value === undefined) return "(none)";
+    if (secret) return "(hidden)";
+    return typeof value === "string" ? value : JSON.stringify(value);
+  };
+  const orMore = further.length > 0 ? `, or else ${further.map(show).join(", ")}` : "";
+  return `${describePath(path)}: ${show(from)} -> ${show(to)}${orMore}${permanent ? " (no undo)" : ""}`;
+}
+
+export function describeStep(step: Step): string[] {
+  const target = describeRef(step.target);
+  switch (step.kind) {
+    case "patch":
+      return step.changes.map((change) => `${target}: ${describeChange(change)}`);
+    case "create":
+      return [
+        `${target}: create it (no undo)`,
+        ...step.changes.map((change) => `${target}: ${describeChange(change)}`),
+      ];
+    case "delete":
+      return [`${target}: back it up, and delete it if it still has no objects (no undo)`];
+    case "replacePods":
+      return [`${target}: delete its failing, unready pods from before ${step.madeBefore} (no undo)`];
+    case "wait":
+      return [`${target}: wait until ${describePath(step.path)} is ${step.oneOf.join(" or ")}`];
+  }
+}
+
+export function describeSteps({ steps }: Plan): string[] {
+  return steps.flatMap(describeStep);
+}
+
+/** `live` is what the object has in this place. */
+function nest(parent: Json | undefined, [segment, ...below]: FieldPath, value: Json, live: unknown): Json {
+  if (segment === undefined) return value;
+  if (typeof segment === "string") {
+    const map: JsonObject = isMap(parent) ? parent : {};
+    return { ...map, [segment]: nest(map[segment], below, value, readField(live, [segment])) };
+  }
+  // kustomize puts the items that a patch names first, which would change the order in which init containers run.
+  const names = Array.isArray(live) ? live.filter(isMap).map(({ name = null }) => ({ name })) : [];
+  const list: Json[] = Array.isArray(parent) ? parent : names;
+  const index = list.findIndex((candidate) => isMap(candidate) && candidate.name === segment.name);
+  const item = nest(list[index] ?? { ...segment }, below, value, readField(live, [segment]));
+  return index < 0 ? [...list, item] : list.with(index, item);
+}
+
+/**
+ * The plan as a strategic merge patch, which kustomize and `kubectl patch --patch-file` both take.
+ * Undefined where one patch of the workload is not the whole of it, or would show a secret.
+ */
+export function patchText(plan: Plan, object?: KubeObject): string | undefined {
+  const step = onlyPatch(plan);
+  if (!step || step.changes.some(({ secret }) => secret)) return undefined;
+  const { apiVersion, kind, namespace, name } = step.target;
+  const head: Json = { apiVersion, kind, metadata: namespace ? { name, namespace } : { name } };
+  const patch = step.changes.reduce((built: Json, { path, to }) => nest(built, path, to ?? null, object), head);
+  return stringify(patch, { version: "1.1", lineWidth: 0 });
+}

@@ -1,0 +1,97 @@
+import type { ContainerStatus, Pod, Termination } from "../model/objects.ts";
+import { containersOf, hasFailedForGood, type PodContainer, staysTerminated, timeOf } from "./containers.ts";
+import { controllerOf } from "./owners.ts";
+import { isLongRunning, restartsAfter } from "./restart-policy.ts";
+
+const STARTING_REASONS = new Set(["ContainerCreating", "PodInitializing", "RestartingAllContainers"]);
+/** A lost sandbox is the node's doing, and a restart of all containers that of the one whose rule asked for it. */
+const ENDED_FROM_OUTSIDE = new Set(["ContainerStatusUnknown", "Unknown", "RestartingAllContainers"]);
+const PULL_FAILURES = new Set([
+  "ErrImagePull",
+  "ImagePullBackOff",
+  "ErrImageNeverPull",
+  "InvalidImageName",
+  "ImageInspectError",
+  "RegistryUnavailable",
+  "SignatureValidationFailed",
+]);
+
+/** The kubelet forgets its backoff after a run this long, and so does podmend. */
+export const LONG_RUN_MS = 10 * 60_000;
+
+export function cannotPull({ state }: ContainerStatus): boolean {
+  return PULL_FAILURES.has(state?.waiting?.reason ?? "");
+}
+
+export function isStarting({ state }: ContainerStatus): boolean {
+  return state?.waiting !== undefined && STARTING_REASONS.has(state.waiting.reason ?? "ContainerCreating");
+}
+
+/** A container that could not be started has the epoch for its start time. */
+function lengthOf({ startedAt, finishedAt }: Termination): number {
+  return timeOf(startedAt) === 0 ? 0 : Math.max(0, timeOf(finishedAt) - timeOf(startedAt));
+}
+
+/** True for a run that ended although it should not have. */
+export function isCrash(container: PodContainer, run: Termination | undefined): run is Termination {
+  if (!run || ENDED_FROM_OUTSIDE.has(run.reason ?? "")) return false;
+  return run.exitCode !== 0 || restartsAfter(container, 0);
+}
+
+/**
+ * The time until which the container counts as failing: 0 if it does not, and Infinity while it is down.
+ * A crashing container is mostly seen as `terminated`, and now and then as running, so one that runs again
+ * has recovered only after `stableForMs`, and after twice the length of the run that crashed.
+ */
+export function failingUntil(container: PodContainer, stableForMs: number): number {
+  const { pod, role, status } = container;
+  const { waiting, running, terminated } = status.state ?? {};
+  if (waiting) return isStarting(status) ? 0 : Infinity;
+  if (terminated) {
+    const isFinal = pod.status?.phase === "Failed" || staysTerminated(container);
+    // Sidecars are stopped when their pod's work is done.
+    if (!isCrash(container, terminated) || (role === "sidecar" && hasFinishedItsWork(pod))) return 0;
+    // A ReplicaSet keeps a failed pod and makes another, which fails too if the trouble lasts.
+    const wasReplaced = pod.status?.phase === "Failed" && controllerOf(pod)?.kind === "ReplicaSet";
+    if (wasReplaced && timeOf(terminated.finishedAt) > 0) return timeOf(terminated.finishedAt) + LONG_RUN_MS;
+    return isFinal || lengthOf(terminated) < LONG_RUN_MS ? Infinity : 0;
+  }
+  const lastRun = status.lastState?.terminated;
+  if (!running || !isCrash(container, lastRun) || lengthOf(lastRun) >= LONG_RUN_MS) return 0;
+  return timeOf(running.startedAt) + Math.min(LONG_RUN_MS, Math.max(stableForMs, 2 * lengthOf(lastRun)));
+}
+
+function hasFinishedItsWork(pod: Pod): boolean {
+  const apps = containersOf(pod).filter(({ role }) => role === "app");
+  return pod.status?.phase === "Failed" || (apps.length > 0 && apps.every(staysTerminated));
+}
+
+/** Evicted and shut-down pods ended for reasons that are not their containers'. */
+export function wasDisrupted(pod: Pod): boolean {
+  const { status } = pod;
+  if (status?.phase !== "Failed") return false;
+  const wasTargeted = status.conditions?.some((each) => each.type === "DisruptionTarget" && each.status === "True");
+  if (wasTargeted || status.reason) return true;
+  return isLongRunning(pod) && !containersOf(pod).some(hasFailedForGood);
+}
+
+export function failingContainers(pod: Pod, now: number, stableForMs: number): PodContainer[] {
+  if (pod.metadata.deletionTimestamp || pod.status?.phase === "Succeeded" || wasDisrupted(pod)) return [];
+  return containersOf(pod).filter((container) => failingUntil(container, stableForMs) > now);
+}
+
+/** A pod that cannot mount a volume or get a network says so only in its Events, which are worth a read after this long. */
+export const STALL_MS = 20_000;
+
+/** The first container of a pod that is on a node and has started none. */
+export function unstartedContainer(pod: Pod): PodContainer | undefined {
+  if (pod.metadata.deletionTimestamp || pod.status?.phase !== "Pending") return undefined;
+  const containers = containersOf(pod);
+  return containers.every(({ status }) => isStarting(status)) ? containers[0] : undefined;
+}
+
+/** Those that fail, or else one that may be stuck. By default with the longest allowance that any policy could give. */
+export function suspectContainers(pod: Pod, now: number, stableForMs = LONG_RUN_MS): PodContainer[] {
+  const unstarted = now - timeOf(pod.metadata.creationTimestamp) >= STALL_MS ? unstartedContainer(pod) : undefined;
+  return unstarted ? [unstarted] : failingContainers(pod, now, stableForMs);
+}
