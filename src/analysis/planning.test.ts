@@ -3,9 +3,8 @@ import { controller, crashing, ended, pod, policy, run, TARGET } from "../../tes
 import type { RemedyName } from "../api/policy.ts";
 import { ApiError } from "../kube/errors.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
-import type { Outcome } from "../model/plan.ts";
+import type { Outcome, Refusal } from "../model/plan.ts";
 import type { RemedyContext, Remedy } from "../remedies/remedy.ts";
-import type { Hold } from "../repair/gates.ts";
 import { workloadOf } from "../workloads/adapters.ts";
 import { barePod } from "../workloads/kinds/pod.ts";
 import { NOT_OBSERVED } from "./pod-origin.ts";
@@ -45,7 +44,7 @@ interface Setting {
   enabled?: Partial<Record<RemedyName, boolean>>;
   confidence?: Diagnosis["confidence"];
   paused?: boolean;
-  hold?: Hold;
+  hold?: Refusal;
   /** What opening the case throws. */
   error?: Error;
 }

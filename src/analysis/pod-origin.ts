@@ -36,26 +36,22 @@ export async function outdatedPod(kube: KubeReader, workload: Workload, { pod, s
   });
   const remove = `kubectl -n ${ref.namespace} delete`;
   if (rollout.style === "nextJob") {
-    return (
-      because(`podmend never deletes a Job. To be rid of it, run: ${remove} job ${controllerOf(pod)?.name}`),
-    );
+    return because(`podmend never deletes a Job. To be rid of it, run: ${remove} job ${controllerOf(pod)?.name}`);
   }
   if (rollout.style === "needsPodDeletion" || rollout.style === "onDelete") {
-    return (
-      because(`a ${ref.kind} does not replace them by itself. Run: ${remove} pod ${pod.metadata.name}`),
-    );
+    return because(`a ${ref.kind} does not replace them by itself. Run: ${remove} pod ${pod.metadata.name}`);
   }
   const blocker = await rolloutBlocker(kube, workload, spec.name);
   if (!blocker) return { ...because("will go once the new pods are ready."), isTemporary: true };
-  return (
-    because(`stay because container ${blocker.spec.name} of the newer pod ${blocker.pod.metadata.name} is not ready.`),
+  return because(
+    `stay because container ${blocker.spec.name} of the newer pod ${blocker.pod.metadata.name} is not ready.`,
   );
 }
 
 export function unconfirmedOwner({ object }: Workload): Refusal {
   const owner = controllerOf(object);
-  return ({
+  return {
     reason: "OwnerNotConfirmed",
     advice: `It names ${owner?.kind} ${owner?.name} as its owner, but that is gone, does not select it, or may not be read by podmend. Nothing is changed on its word.`,
-  });
+  };
 }
