@@ -1,11 +1,9 @@
 import { type Settled, settle } from "../diagnosis/settle.ts";
-import { lookUpApi } from "../evidence/apis.ts";
+import { lookUpApi, lookUpReference, lookUpService } from "../evidence/lookups.ts";
 import { gatherEvidence } from "../evidence/cluster.ts";
 import { lookUpHelm } from "../evidence/helm.ts";
 import { imagesOf, proveImage, statusLagsSpec, unproved } from "../evidence/images.ts";
 import { partOf } from "../kube/parts.ts";
-import { lookUpReference } from "../evidence/references.ts";
-import { lookUpService } from "../evidence/services.ts";
 import type { KubeReader } from "../kube/access.ts";
 import { refOf } from "../kube/refs.ts";
 import type { ContainerEvidence, Lookup } from "../model/evidence.ts";

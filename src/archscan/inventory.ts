@@ -13,7 +13,7 @@ import { pickInjector } from "../workloads/injectors.ts";
 import { managerOf } from "../workloads/managers.ts";
 import { controllerOf } from "../workloads/owners.ts";
 import { type Origin, originOf } from "../workloads/revisions.ts";
-import { nodePlatforms } from "../workloads/runtimes.ts";
+import { nodePlatforms } from "../workloads/nodes.ts";
 import { fallbackPolicy } from "../policy/list.ts";
 import { remember } from "./memo.ts";
 import { keptOffBy } from "./platform.ts";

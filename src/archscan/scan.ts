@@ -1,6 +1,6 @@
 import { imagesOf, type PodImages } from "../evidence/images.ts";
 import type { ImageReader, Platform } from "../model/image.ts";
-import { withRuntimes } from "../workloads/runtimes.ts";
+import { withRuntimes } from "../workloads/nodes.ts";
 import { mapAtOnce } from "../cli/at-once.ts";
 import type { Progress } from "../cli/progress.ts";
 import { groupsOf, remember } from "./memo.ts";

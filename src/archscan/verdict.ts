@@ -6,7 +6,7 @@ import { fallbackIn, formatPlatform, hasForeignConfig, selectPlatform } from "..
 import { formatReference, parseReference } from "../registry/reference.ts";
 import { type Program, readPrograms } from "../images/programs.ts";
 import { inspector, offers } from "../images/proof.ts";
-import { checksConfigAtCreate, pullsExactPlatformOnly, refusesForeignConfig } from "../workloads/runtimes.ts";
+import { checksConfigAtCreate, pullsExactPlatformOnly, refusesForeignConfig } from "../workloads/nodes.ts";
 import { doubtAbout } from "./program.ts";
 import type { Use } from "./use.ts";
 

@@ -1,10 +1,10 @@
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { ContainerEvidence } from "../model/evidence.ts";
+import { cannotPull, lastRun, pullError, startError } from "./container-status.ts";
 import { endingOf, tellingLine, wasKilled } from "./log/ending.ts";
 import { citing } from "./log/explain.ts";
 import { quoting } from "./log/gist.ts";
-import { kubectl, logsCommand, theContainer } from "./log/names.ts";
-import { cannotPull, lastRun, pullError, startError } from "./symptoms.ts";
+import { kubectl, logsCommand, theContainer } from "./names.ts";
 
 /** A failure that no rule explains, in the words of the kubelet or the container. */
 export function unknown(evidence: ContainerEvidence): Diagnosis {

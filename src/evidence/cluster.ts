@@ -1,13 +1,12 @@
 import type { KubeReader } from "../kube/access.ts";
+import { readPart } from "../kube/parts.ts";
 import type { ContainerEvidence, NodeFacts, Part } from "../model/evidence.ts";
 import type { ContainerState, Node } from "../model/objects.ts";
+import { sanitizeLines } from "../text/sanitize.ts";
 import { containersOf, type PodContainer } from "../workloads/containers.ts";
-import { platformOf } from "../workloads/nodes.ts";
-import { runtimeOf } from "../workloads/runtimes.ts";
+import { platformOf, runtimeOf } from "../workloads/nodes.ts";
 import { readEvents } from "./events.ts";
 import { readCrashLog } from "./logs.ts";
-import { readPart } from "../kube/parts.ts";
-import { sanitizeLines } from "../text/sanitize.ts";
 
 /** A termination message is the container's own text, like its log. */
 function sanitizeState({ waiting, running, terminated }: ContainerState = {}): ContainerState {

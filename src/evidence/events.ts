@@ -1,9 +1,9 @@
 import type { KubeReader } from "../kube/access.ts";
+import { partOf } from "../kube/parts.ts";
 import type { Part, PodEvent } from "../model/evidence.ts";
 import type { KubeObject, Pod } from "../model/objects.ts";
-import { timeOf } from "../workloads/containers.ts";
-import { partOf } from "../kube/parts.ts";
 import { sanitizeLines } from "../text/sanitize.ts";
+import { timeOf } from "../workloads/containers.ts";
 
 const MAX_EVENTS_READ = 300;
 const MAX_EVENTS_KEPT = 30;

@@ -3,11 +3,11 @@ import { releaseOf } from "../helm/helm-charts.ts";
 import { CRDS, marksOf } from "../helm/marks.ts";
 import { historyOf, isReleaseName } from "../helm/releases.ts";
 import type { KubeReader } from "../kube/access.ts";
+import { partOf } from "../kube/parts.ts";
 import type { HelmFacts, Part } from "../model/evidence.ts";
 import type { KubeObject } from "../model/objects.ts";
 import type { PodContainer } from "../workloads/containers.ts";
 import { isHelmChart } from "../workloads/kinds/helm-chart.ts";
-import { partOf } from "../kube/parts.ts";
 
 function identityOf(
   target: KubeObject,

@@ -1,13 +1,13 @@
 import type { KubeReader } from "../kube/access.ts";
+import { readPart } from "../kube/parts.ts";
 import type { ContainerEvidence, ImageProof, Part } from "../model/evidence.ts";
 import type { ImageReader } from "../model/image.ts";
 import type { KubeObject, Pod, Secret } from "../model/objects.ts";
 import { formatReference, type ImageReference, parseReference } from "../registry/reference.ts";
 import type { PodContainer } from "../workloads/containers.ts";
-import { controllerOf } from "../workloads/owners.ts";
 import { cannotPull } from "../workloads/failures.ts";
 import { launchOf } from "../workloads/launch.ts";
-import { readPart } from "../kube/parts.ts";
+import { controllerOf } from "../workloads/owners.ts";
 
 const MAX_PULL_SECRETS = 20;
 

@@ -4,11 +4,10 @@ import type { Finding } from "../api/finding.ts";
 import { HELM_CHART_CONFIGS } from "../helm/helm-charts.ts";
 import type { JsonObject, KubeObject } from "../model/objects.ts";
 import type { Plan } from "../model/plan.ts";
+import { withWrites } from "../plan/fields.ts";
+import { changesOf, patchText } from "../plan/plans.ts";
 import { HELM_CHARTS } from "../workloads/kinds/helm-chart.ts";
 import { describeManager, type Manager } from "../workloads/managers.ts";
-import { changesOf } from "../plan/plans.ts";
-import { withWrites } from "../plan/fields.ts";
-import { patchText } from "../plan/plans.ts";
 import type { K3sChart, Setting, Source } from "./source.ts";
 
 export interface Fix {

@@ -1,9 +1,8 @@
 import type { KubeObject } from "../model/objects.ts";
 import type { FieldChange } from "../model/plan.ts";
 import { jqCovers, pointerCovers, type Selector, selects } from "./exemptions.ts";
-import { describePlace, shown } from "./places.ts";
 import { findNamed, ifReadable } from "./reads.ts";
-import type { Inquiry, Source } from "./source.ts";
+import { describePlace, type Inquiry, shown, type Source } from "./source.ts";
 
 const APPLICATIONS = { apiVersion: "argoproj.io/v1alpha1", kind: "Application" };
 const MAX_SOURCES = 3;

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { parseJson } from "../registry/json.ts";
-import { describePlace } from "./places.ts";
-import type { Inquiry, Source } from "./source.ts";
+import { describePlace, type Inquiry, type Source } from "./source.ts";
 
 const contextSchema = z.object({ repo: z.string().min(1), branch: z.string().optional(), rev: z.string().optional() });
 

@@ -1,8 +1,7 @@
 import type { KubeObject } from "../model/objects.ts";
-import { describePlace } from "./places.ts";
 import { findIn, ifReadable, readOwner } from "./reads.ts";
 import { releaseNameOf } from "./release.ts";
-import type { Inquiry, Source } from "./source.ts";
+import { describePlace, type Inquiry, type Source } from "./source.ts";
 
 const FLEET = "fleet.cattle.io";
 const BUNDLE_DEPLOYMENTS = { apiVersion: `${FLEET}/v1alpha1`, kind: "BundleDeployment" };

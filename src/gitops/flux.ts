@@ -1,10 +1,9 @@
 import { groupOf } from "../kube/paths.ts";
 import type { KubeObject } from "../model/objects.ts";
 import { pointerCovers, type Selector, selects } from "./exemptions.ts";
-import { describePlace, shown } from "./places.ts";
 import { readOwner } from "./reads.ts";
 import { readRelease } from "./release.ts";
-import type { Inquiry, Source } from "./source.ts";
+import { describePlace, type Inquiry, shown, type Source } from "./source.ts";
 
 const KUSTOMIZE = "kustomize.toolkit.fluxcd.io";
 const HELM = "helm.toolkit.fluxcd.io";

@@ -1,5 +1,4 @@
 // A Helm release, and the k3s HelmChart that may be behind it.
-import { partOf, readPart } from "../kube/parts.ts";
 import {
   ABORT,
   type HelmChartConfig,
@@ -10,9 +9,10 @@ import {
 } from "../helm/helm-charts.ts";
 import { CRDS } from "../helm/marks.ts";
 import { isStatus } from "../kube/errors.ts";
+import { partOf, readPart } from "../kube/parts.ts";
+import { readField } from "../plan/fields.ts";
 import { HELM_CHARTS, type HelmChart, installJobOf } from "../workloads/kinds/helm-chart.ts";
 import type { Job } from "../workloads/kinds/job.ts";
-import { readField } from "../plan/fields.ts";
 import { findNamed, ifReadable } from "./reads.ts";
 import { readRelease } from "./release.ts";
 import type { Inquiry, K3sChart, Setting, Source } from "./source.ts";

@@ -1,7 +1,7 @@
 // Pure: which of a chart's values spell an image, and what they must be to spell another.
 import type { Json, JsonObject } from "../model/objects.ts";
-import { type ImageReference, parseReference } from "../registry/reference.ts";
 import { isMap, readField } from "../plan/fields.ts";
+import { type ImageReference, parseReference } from "../registry/reference.ts";
 import type { Setting } from "./source.ts";
 
 const MAX_DEPTH = 16;

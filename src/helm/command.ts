@@ -3,7 +3,7 @@ import type { ReleaseName } from "../model/evidence.ts";
 import type { Container } from "../model/objects.ts";
 import { invocationOf, isShell } from "../shell/invocation.ts";
 import { parseScript, substitutionsIn, UNKNOWN } from "../shell/script.ts";
-import { expandVariables } from "../workloads/variables.ts";
+import { expandVariables } from "../workloads/launch.ts";
 import { type Arguments, isOn, names, parseArguments } from "./arguments.ts";
 import { isReleaseName } from "./releases.ts";
 

@@ -10,7 +10,7 @@ import type {
 } from "../model/image.ts";
 import { fallbackIn, formatPlatform, hasForeignConfig, selectPlatform } from "../registry/platform.ts";
 import { formatReference, type ImageReference } from "../registry/reference.ts";
-import { pullsExactPlatformOnly, refusesForeignConfig } from "../workloads/runtimes.ts";
+import { pullsExactPlatformOnly, refusesForeignConfig } from "../workloads/nodes.ts";
 import { type Inspect, isSubcommand, type Program, readPrograms } from "./programs.ts";
 import type { Scope } from "./scope.ts";
 

@@ -6,10 +6,9 @@ import type { Container, Node } from "../model/objects.ts";
 import type { Refusal } from "../model/plan.ts";
 import { fallbackIn, normalisePlatform, parsePlatform, samePlatform } from "../registry/platform.ts";
 import { type ImageReference, parseReference } from "../registry/reference.ts";
-import { platformOf } from "../workloads/nodes.ts";
+import { platformOf, nodePlatforms, withRuntimes } from "../workloads/nodes.ts";
 import type { RemedyContext } from "../remedies/remedy.ts";
 import { type MeteredReader, meteredReader } from "./metered-reader.ts";
-import { nodePlatforms, withRuntimes } from "../workloads/runtimes.ts";
 import { mayLandOn } from "../workloads/scheduling.ts";
 import { hasPersistentVolumes } from "./volumes.ts";
 

@@ -3,9 +3,16 @@ import type { KubeReader } from "../kube/access.ts";
 import type { Platform } from "../model/image.ts";
 import type { Node, Pod } from "../model/objects.ts";
 import type { FieldChange, FieldPath, Plan, ReplacePodsStep } from "../model/plan.ts";
-import { containersOf, hasCompleted, hasEnded, isReady, type PodContainer, timeOf } from "../workloads/containers.ts";
+import {
+  containersOf,
+  hasCompleted,
+  hasEnded,
+  isReady,
+  type PodContainer,
+  timeOf,
+  isLongRunning,
+} from "../workloads/containers.ts";
 import { platformOf } from "../workloads/nodes.ts";
-import { isLongRunning } from "../workloads/restart-policy.ts";
 import type { FailedRun, Rollout, Workload } from "../workloads/workload.ts";
 import { changesOf } from "../plan/plans.ts";
 import { fieldEquals } from "../plan/fields.ts";

@@ -1,10 +1,9 @@
 import type { KubeReader } from "../kube/access.ts";
 import type { KubeObject, ObjectRef } from "../model/objects.ts";
-import { deployment, replicaSet } from "./kinds/deployment.ts";
 import { HELM_CHARTS, helmChart, isHelmChart } from "./kinds/helm-chart.ts";
 import { cronJob, job } from "./kinds/job.ts";
 import { barePod } from "./kinds/pod.ts";
-import { daemonSet, statefulSet } from "./kinds/rolling-sets.ts";
+import { daemonSet, deployment, replicaSet, statefulSet } from "./kinds/templated.ts";
 import type { Workload } from "./workload.ts";
 
 const ADAPTERS = new Map<string, (object: never) => Workload>([

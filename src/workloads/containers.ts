@@ -1,6 +1,28 @@
 import type { ContainerRole } from "../model/evidence.ts";
-import type { Container, ContainerStatus, Pod, PodSpec } from "../model/objects.ts";
-import { isLongRunning, restartsAfter } from "./restart-policy.ts";
+import type { Container, ContainerStatus, Pod, PodSpec, Termination } from "../model/objects.ts";
+
+export interface Restartable {
+  spec: Container;
+  role: ContainerRole;
+  /** Absent where only the container is known. */
+  pod?: { spec: PodSpec };
+}
+
+/** True for the default, and for the only policy that Deployments, StatefulSets and DaemonSets allow. */
+export function isLongRunning(pod: Restartable["pod"]): boolean {
+  return (pod?.spec.restartPolicy ?? "Always") === "Always";
+}
+
+/** The kubelet goes by the container's rules, then by its own policy, then by its pod's. Every rule's action restarts it. */
+export function restartsAfter({ pod, spec, role }: Restartable, exitCode: number): boolean {
+  if (role === "sidecar") return true;
+  if (role === "init" && exitCode === 0) return false;
+  const matchesRule = spec.restartPolicyRules?.some(
+    ({ exitCodes: { operator, values = [] } = {} }) => operator === (values.includes(exitCode) ? "In" : "NotIn"),
+  );
+  const policy = spec.restartPolicy ?? pod?.spec.restartPolicy ?? "Always";
+  return matchesRule === true || (policy !== "Never" && (policy !== "OnFailure" || exitCode !== 0));
+}
 
 export interface PodContainer {
   pod: Pod;
@@ -32,13 +54,18 @@ export function runsToCompletion(container: PodContainer): boolean {
   return !restartsAfter(container, 0) && (container.role === "init" || !isLongRunning(container.pod));
 }
 
-/** It has exited, and the kubelet will not start it again. */
+/** The container's latest finished run: the current one if it has ended, or else the one before. */
+export function lastTermination({ state, lastState }: ContainerStatus): Termination | undefined {
+  return state?.terminated ?? lastState?.terminated;
+}
+
+/** The container has exited, and the kubelet will not start it again. */
 export function staysTerminated(container: PodContainer): boolean {
   const run = container.status.state?.terminated;
   return run !== undefined && !restartsAfter(container, run.exitCode);
 }
 
-/** It has exited with 0, and that is the end of it. */
+/** The container has exited with 0, and will not be started again. */
 export function hasCompleted(container: PodContainer): boolean {
   return staysTerminated(container) && container.status.state?.terminated?.exitCode === 0;
 }

@@ -1,7 +1,14 @@
 import type { ContainerStatus, Pod, Termination } from "../model/objects.ts";
-import { containersOf, hasFailedForGood, type PodContainer, staysTerminated, timeOf } from "./containers.ts";
+import {
+  containersOf,
+  hasFailedForGood,
+  isLongRunning,
+  type PodContainer,
+  restartsAfter,
+  staysTerminated,
+  timeOf,
+} from "./containers.ts";
 import { controllerOf } from "./owners.ts";
-import { isLongRunning, restartsAfter } from "./restart-policy.ts";
 
 const STARTING_REASONS = new Set(["ContainerCreating", "PodInitializing", "RestartingAllContainers"]);
 /** A lost sandbox is the node's doing, and a restart of all containers that of the one whose rule asked for it. */

@@ -1,7 +1,7 @@
 import type { KubeReader } from "../kube/access.ts";
 import { isStatus } from "../kube/errors.ts";
 import { matchesSelector } from "../kube/selectors.ts";
-import type { KubeObject, LabelSelector, Labels, Pod } from "../model/objects.ts";
+import type { KubeObject, Labels, LabelSelector, Pod } from "../model/objects.ts";
 
 export interface Webhook {
   name: string;

@@ -1,5 +1,7 @@
-import type { Platform } from "../model/image.ts";
+import type { NodePlatform, Platform } from "../model/image.ts";
 import type { Node } from "../model/objects.ts";
+import { samePlatform } from "../registry/platform.ts";
+import { distinctPlatforms } from "./scheduling.ts";
 
 /** The kubelet reports no Arm variant, but a 32-bit kernel's release often does: `5.4.83-v7l+`. */
 const ARM_VARIANT = /(?:arm|[-_]|rpi-)(v[67])l?(?:\+|-|$)/;
@@ -23,4 +25,45 @@ export function trimNode({ apiVersion, kind, metadata, spec, status }: Node): No
     spec: { unschedulable: spec?.unschedulable, taints: spec?.taints },
     status: { conditions: status?.conditions?.filter(({ type }) => type === "Ready"), nodeInfo: status?.nodeInfo },
   };
+}
+
+export function runtimeOf(node: Node): string | undefined {
+  return node.status?.nodeInfo?.containerRuntimeVersion || undefined;
+}
+
+/** The runtime's version is all that a Node tells of how it treats an image that is not quite for its platform. */
+function isContainerdFrom(runtime: string, ...least: number[]): boolean {
+  const version = /^containerd:\/\/v?(\d+)\.(\d+)\.(\d+)/.exec(runtime)?.slice(1).map(Number);
+  if (!version) return false;
+  return (least.map((part, index) => (version[index] ?? 0) - part).find((gap) => gap !== 0) ?? 0) >= 0;
+}
+
+/**
+ * From 2.1 containerd pulls through its transfer service, which fetches only an index entry of exactly the node's
+ * platform. `use_local_image_pull` turns that off, and a Node does not show it, but k3s and RKE2 set it for their build.
+ */
+export function pullsExactPlatformOnly(runtime: string): boolean {
+  return isContainerdFrom(runtime, 2, 1, 0) && !runtime.includes("-k3s");
+}
+
+/** When it creates a container, it does not unpack an image whose config names another platform. */
+export function checksConfigAtCreate(runtime: string): boolean {
+  return isContainerdFrom(runtime, 2, 2, 2);
+}
+
+/** Nor has the pull unpacked such an image, so it cannot start. From 2.3 a pull checks only the operating system. */
+export function refusesForeignConfig(runtime: string): boolean {
+  return checksConfigAtCreate(runtime) && pullsExactPlatformOnly(runtime) && !isContainerdFrom(runtime, 2, 3, 0);
+}
+
+/** A platform that has no node yet is taken to get the runtimes of the others. */
+export function withRuntimes(platform: Platform, nodes: Node[]): NodePlatform {
+  const own = nodes.filter((node) => samePlatform(platformOf(node), platform));
+  const runtimes = new Set((own.length > 0 ? own : nodes).flatMap((node) => runtimeOf(node) ?? []));
+  return { ...platform, runtimes: [...runtimes].toSorted() };
+}
+
+/** The nodes' platforms and any further ones, each once and sorted. */
+export function nodePlatforms(nodes: Node[], further: Platform[] = []): NodePlatform[] {
+  return distinctPlatforms([...nodes.map(platformOf), ...further]).map((platform) => withRuntimes(platform, nodes));
 }

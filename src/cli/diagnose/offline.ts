@@ -1,8 +1,7 @@
 import { type Correlated, correlationOf } from "../../diagnosis/roots.ts";
 import { type Settled, settle } from "../../diagnosis/settle.ts";
-import { lookUpReference } from "../../evidence/references.ts";
+import { lookUpReference, lookUpService } from "../../evidence/lookups.ts";
 import type { Saved, SavedCase } from "../../offline/saved.ts";
-import { lookUpService } from "../../evidence/services.ts";
 import type { Collection, KubeReader } from "../../kube/access.ts";
 import { ApiError } from "../../kube/errors.ts";
 import { describeRef } from "../../kube/refs.ts";

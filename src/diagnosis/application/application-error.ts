@@ -4,7 +4,7 @@ import { type Ending, tellingLine, wasKilled } from "../log/ending.ts";
 import { citing } from "../log/explain.ts";
 import { quoting } from "../log/gist.ts";
 import { byDepth } from "../log/messages.ts";
-import { logsCommand, theContainer, theWorkload } from "../log/names.ts";
+import { logsCommand, theContainer, theWorkload } from "../names.ts";
 import { likely } from "../sign.ts";
 
 /** Errors that only a change to the program or its image can mend. */

@@ -1,10 +1,10 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
-import { restartsAfter } from "../../workloads/restart-policy.ts";
+import { restartsAfter } from "../../workloads/containers.ts";
+import { lastRun } from "../container-status.ts";
 import { type Ending, isFailure } from "../log/ending.ts";
-import { containerInWorkload, theContainer } from "../log/names.ts";
+import { containerInWorkload, theContainer } from "../names.ts";
 import { likely } from "../sign.ts";
-import { lastRun } from "../symptoms.ts";
 
 /** A longer run may have been ended from outside, by a signal that the program answers with 0. */
 const BRIEF_MS = 10_000;

@@ -1,7 +1,7 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
-import { containerInWorkload, pathIn, theContainer, theWorkload, volumeAt } from "../log/names.ts";
+import { containerInWorkload, pathIn, theContainer, theWorkload, volumeAt } from "../names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
 
 export const readOnlySigns: Sign[] = [

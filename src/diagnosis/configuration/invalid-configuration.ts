@@ -1,6 +1,6 @@
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
-import { containerInWorkload, pathIn, theContainer, volumeAt } from "../log/names.ts";
+import { containerInWorkload, pathIn, theContainer, volumeAt } from "../names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
 
 const ARGUMENTS = [

@@ -1,7 +1,7 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
-import { namespaceOf, theContainer, theWorkload } from "../log/names.ts";
+import { namespaceOf, theContainer, theWorkload } from "../names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
 
 const USER = /User "?system:serviceaccount:([a-z\d-]{1,63}):([a-z\d.-]{1,253})/;

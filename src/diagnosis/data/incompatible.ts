@@ -1,5 +1,5 @@
 import { quoting } from "../log/gist.ts";
-import { containerInWorkload, theContainer } from "../log/names.ts";
+import { containerInWorkload, theContainer } from "../names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
 
 const OTHER_VERSION = [

@@ -1,7 +1,7 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/gist.ts";
-import { containerInWorkload, theContainer } from "../log/names.ts";
+import { containerInWorkload, theContainer } from "../names.ts";
 import { likely, type Sign, signs } from "../sign.ts";
 
 const DATABASES = [

@@ -1,9 +1,9 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence, ServiceFacts } from "../../model/evidence.ts";
+import { lastLogLines } from "../container-status.ts";
 import { quoting, unescaped } from "../log/gist.ts";
-import { containerInWorkload, theContainer } from "../log/names.ts";
+import { containerInWorkload, theContainer } from "../names.ts";
 import { likely } from "../sign.ts";
-import { lastLogLines } from "../symptoms.ts";
 import { type Address, addressIn, formatAddress, isLocal } from "./address.ts";
 
 const NEIGHBOURS = 30;

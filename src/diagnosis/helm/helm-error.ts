@@ -1,6 +1,6 @@
 // Picks Helm's own error out of a log. Its text may hold values, so rules quote only the names that they match in it.
 import type { ContainerEvidence } from "../../model/evidence.ts";
-import { lastRun } from "../symptoms.ts";
+import { lastRun } from "../container-status.ts";
 
 const TRACE = /^\++( |$)/;
 const HELM_TRACE = /^\+{1,9} (?:\S{0,200}\/)?helm(?:_v\d|_update)? /;

@@ -1,5 +1,5 @@
+import { lastRun, startError } from "../container-status.ts";
 import type { Rule } from "../rule.ts";
-import { lastRun, startError } from "../symptoms.ts";
 import { ranHelm } from "./helm-error.ts";
 import { readLogAdvice } from "./run.ts";
 

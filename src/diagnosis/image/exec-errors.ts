@@ -1,5 +1,5 @@
 import type { ContainerEvidence } from "../../model/evidence.ts";
-import { lastLogLines, lastRun, startError } from "../symptoms.ts";
+import { lastLogLines, lastRun, startError } from "../container-status.ts";
 
 export interface ExecError {
   /**

@@ -1,6 +1,6 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
-import { namesIn } from "../startup/names.ts";
+import { namesIn } from "../names.ts";
 import { badEntrypoint } from "./bad-entrypoint.ts";
 import { type ExecError, isAboutFormat } from "./exec-errors.ts";
 import { wrongArchitecture } from "./wrong-architecture.ts";

@@ -1,8 +1,8 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
+import { cannotPull, pullError, pullErrorsInEvents } from "../container-status.ts";
 import { nodeDiskFull } from "../resources/disk.ts";
 import { MAX_MESSAGE, readMessage, unconfirmed, type Wording } from "../startup/wording.ts";
-import { cannotPull, pullError, pullErrorsInEvents } from "../symptoms.ts";
 import { damagedStore } from "./corrupt-image.ts";
 import { unfetchedManifest } from "./no-fallback.ts";
 import { kubeletLimit, nameWordings, registryWordings } from "./pull-wordings.ts";

@@ -1,8 +1,8 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
-import { namesIn, type PlatformNames } from "../startup/names.ts";
+import { lastRun } from "../container-status.ts";
+import { namesIn, type PlatformNames } from "../names.ts";
 import { anyOf, type Wording } from "../startup/wording.ts";
-import { lastRun } from "../symptoms.ts";
 
 const EXIT_ILLEGAL_INSTRUCTION = 132;
 

@@ -1,9 +1,9 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { formatPlatform } from "../../registry/platform.ts";
-import { pullsExactPlatformOnly } from "../../workloads/runtimes.ts";
+import { pullsExactPlatformOnly } from "../../workloads/nodes.ts";
+import { cannotPull, pullError, pullErrorsInEvents } from "../container-status.ts";
 import { anyOf, quoteAround } from "../startup/wording.ts";
-import { cannotPull, pullError, pullErrorsInEvents } from "../symptoms.ts";
 import { unknown } from "../unknown.ts";
 import { lookUpImage } from "./lookup.ts";
 import { noFallback } from "./no-fallback.ts";

@@ -4,7 +4,7 @@ import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { ImageFacts, Platform } from "../../model/image.ts";
 import { fallbackIn, formatPlatform } from "../../registry/platform.ts";
-import { namesIn, type PlatformNames } from "../startup/names.ts";
+import { namesIn, type PlatformNames } from "../names.ts";
 import type { Wording } from "../startup/wording.ts";
 import { describeOffer, wrongArchitecture } from "./wrong-architecture.ts";
 

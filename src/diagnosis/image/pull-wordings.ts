@@ -1,4 +1,4 @@
-import type { PlatformNames } from "../startup/names.ts";
+import type { PlatformNames } from "../names.ts";
 import { anyOf, type Wording } from "../startup/wording.ts";
 
 function registryOf({ image }: PlatformNames): string {

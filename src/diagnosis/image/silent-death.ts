@@ -1,6 +1,6 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
-import { diedAtOnce, lastRun, startError } from "../symptoms.ts";
+import { diedAtOnce, lastRun, startError } from "../container-status.ts";
 import { unknown } from "../unknown.ts";
 import { badEntrypoint, defectOf } from "./bad-entrypoint.ts";
 import { lookUpImage } from "./lookup.ts";

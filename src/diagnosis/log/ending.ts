@@ -1,5 +1,5 @@
 import type { ContainerEvidence } from "../../model/evidence.ts";
-import { lastRun, startError } from "../symptoms.ts";
+import { lastRun, startError } from "../container-status.ts";
 import { gist, unescaped } from "./gist.ts";
 import { byDepth, MAX_LINE_LENGTH, type Message, toMessages } from "./messages.ts";
 import { COMPLAINT, EXCEPTION, FAREWELL, NO_REASON, RETRY, SUCCESS } from "./phrases.ts";

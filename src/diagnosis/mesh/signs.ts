@@ -1,6 +1,6 @@
 import type { ContainerEvidence } from "../../model/evidence.ts";
+import { namesIn } from "../names.ts";
 import type { Sign } from "../sign.ts";
-import { namesIn } from "../startup/names.ts";
 import { anyOf } from "../startup/wording.ts";
 
 interface Mesh {

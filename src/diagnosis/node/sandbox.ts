@@ -1,13 +1,13 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { excerpt } from "../../text/excerpt.ts";
+import { cannotPull, failedByItself, ownEvents, wasStopped } from "../container-status.ts";
 import { damagedStore } from "../image/corrupt-image.ts";
 import { readPullError } from "../image/failed-pull.ts";
+import { namesIn } from "../names.ts";
 import { nodeDiskFull } from "../resources/disk.ts";
 import { initOutOfMemory } from "../resources/memory.ts";
-import { namesIn } from "../startup/names.ts";
 import { readMessage, unconfirmed } from "../startup/wording.ts";
-import { cannotPull, failedByItself, ownEvents, wasStopped } from "../symptoms.ts";
 import { cgroupRefusal, cgroupWordings, matchCgroupDrivers } from "./cgroups.ts";
 import { limitWordings } from "./limits.ts";
 import { sandboxNetworkWordings } from "./networking.ts";

@@ -3,9 +3,9 @@ import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { Container } from "../../model/objects.ts";
 import { excerpt } from "../../text/excerpt.ts";
-import { namesIn, type PlatformNames } from "../startup/names.ts";
+import { lastRun, ownEvents } from "../container-status.ts";
+import { namesIn, type PlatformNames } from "../names.ts";
 import { anyOf, type Wording } from "../startup/wording.ts";
-import { lastRun, ownEvents } from "../symptoms.ts";
 import { killedWhileWaiting } from "./probe-kill.ts";
 
 const EXIT_KILLED = 137;

@@ -3,9 +3,9 @@ import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence, PodEvent } from "../../model/evidence.ts";
 import type { Probe } from "../../model/objects.ts";
 import { excerpt } from "../../text/excerpt.ts";
-import { namesIn } from "../startup/names.ts";
+import { cannotPull, failedByItself, lastLogLines, lastRun, ownEvents, wasStopped } from "../container-status.ts";
+import { namesIn } from "../names.ts";
 import { anyOf } from "../startup/wording.ts";
-import { cannotPull, failedByItself, lastLogLines, lastRun, ownEvents, wasStopped } from "../symptoms.ts";
 
 type ProbeKind = "liveness" | "startup";
 

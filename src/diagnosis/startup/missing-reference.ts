@@ -1,6 +1,6 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
-import { namesIn } from "./names.ts";
+import { namesIn } from "../names.ts";
 import { MAX_MESSAGE, quoteAround } from "./wording.ts";
 
 interface Reference {

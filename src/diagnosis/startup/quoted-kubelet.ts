@@ -1,9 +1,9 @@
 import { readPullError } from "../image/failed-pull.ts";
 import { NO_SUCH_PLATFORM } from "../image/missing-platform.ts";
 import { wrongArchitecture } from "../image/wrong-architecture.ts";
+import { namesIn } from "../names.ts";
 import { SANDBOX_FAILURE } from "../node/sandbox.ts";
 import type { Sign } from "../sign.ts";
-import { namesIn } from "./names.ts";
 import { MOUNT_FAILURE, readStartError } from "./refused-start.ts";
 import { anyOf, unconfirmed } from "./wording.ts";
 

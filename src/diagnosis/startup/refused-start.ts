@@ -1,5 +1,6 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
+import { cannotPull, failedByItself, ownEvents, startError } from "../container-status.ts";
 import { damagedStore } from "../image/corrupt-image.ts";
 import { cgroupRefusal, cgroupWordings } from "../node/cgroups.ts";
 import { limitWordings } from "../node/limits.ts";
@@ -7,7 +8,6 @@ import { runtimeFault, runtimeWordings } from "../node/runtime.ts";
 import { failedSandbox, readSandboxError, SANDBOX_FAILURE } from "../node/sandbox.ts";
 import { nodeDiskFull } from "../resources/disk.ts";
 import { initOutOfMemory } from "../resources/memory.ts";
-import { cannotPull, failedByItself, ownEvents, startError } from "../symptoms.ts";
 import { readMissingReference } from "./missing-reference.ts";
 import { deniedAtStart, specWordings } from "./start-wordings.ts";
 import { readMessage } from "./wording.ts";

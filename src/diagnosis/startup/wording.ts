@@ -2,8 +2,8 @@ import type { Cause } from "../../api/finding.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { excerpt } from "../../text/excerpt.ts";
+import { namesIn, type PlatformNames } from "../names.ts";
 import type { Sign } from "../sign.ts";
-import { namesIn, type PlatformNames } from "./names.ts";
 
 /** One way of failing, which reads the same whether the kubelet reports it or a log does. */
 export interface Wording extends Pick<Sign, "pattern" | "vague" | "deadly"> {

@@ -1,6 +1,5 @@
 import type { HostHardware, HostKernel, KernelConfig, Processor, Reading } from "../../model/host.ts";
-import { firstOf, numberAfter, parsed, wordsOf } from "./readings.ts";
-import type { HostTree } from "./tree.ts";
+import { firstOf, type HostTree, numberAfter, parsed, wordsOf } from "./tree.ts";
 
 const PAGE_SIZES_KIB = [4, 16, 64];
 const FOUR_GIB_IN_KIB = 4 * 1024 * 1024;

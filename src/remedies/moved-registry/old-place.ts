@@ -1,5 +1,5 @@
 // Pure: whether an image is gone, or only out of reach.
-import { pullError, pullErrorsInEvents } from "../../diagnosis/symptoms.ts";
+import { pullError, pullErrorsInEvents } from "../../diagnosis/container-status.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { RegistryFailure } from "../../model/image.ts";

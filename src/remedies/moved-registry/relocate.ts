@@ -3,7 +3,7 @@ import type { NodePlatform, RegistryFailure } from "../../model/image.ts";
 import type { Container } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";
 import { parseReference } from "../../registry/reference.ts";
-import { nodePlatforms } from "../../workloads/runtimes.ts";
+import { nodePlatforms } from "../../workloads/nodes.ts";
 import { mayLandOn } from "../../workloads/scheduling.ts";
 import type { RemedyContext } from "../remedy.ts";
 import { type Destination, destinationsOf } from "./destinations.ts";

@@ -1,10 +1,9 @@
 import type { NodePlatform } from "../../model/image.ts";
 import type { Node, Pod } from "../../model/objects.ts";
 import { formatReference, type ImageReference, parseReference } from "../../registry/reference.ts";
-import { platformOf } from "../../workloads/nodes.ts";
+import { platformOf, nodePlatforms } from "../../workloads/nodes.ts";
 import { ARCHITECTURE_LABEL } from "./plans.ts";
 import { offers, prove } from "../../images/proof.ts";
-import { nodePlatforms } from "../../workloads/runtimes.ts";
 import { canLandOnNow } from "../../workloads/scheduling.ts";
 import type { Scope } from "../../images/scope.ts";
 import type { Search } from "../../images/search.ts";

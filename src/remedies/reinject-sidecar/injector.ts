@@ -1,5 +1,5 @@
 // Which webhook would give a new pod its sidecar, and whether it can answer.
-import { lookUpService } from "../../evidence/services.ts";
+import { lookUpService } from "../../evidence/lookups.ts";
 import type { ServiceFacts } from "../../model/evidence.ts";
 import type { LabelSelector } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";

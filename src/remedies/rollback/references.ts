@@ -1,5 +1,5 @@
 // The Secrets and ConfigMaps without which a template's pods cannot start. A rollback does not bring those back.
-import { lookUpReference } from "../../evidence/references.ts";
+import { lookUpReference } from "../../evidence/lookups.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import type { PodSpec } from "../../model/objects.ts";
 

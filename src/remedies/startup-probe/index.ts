@@ -1,5 +1,5 @@
 import { durationMs } from "../../api/duration.ts";
-import { namesIn } from "../../diagnosis/startup/names.ts";
+import { namesIn } from "../../diagnosis/names.ts";
 import type { Json } from "../../model/objects.ts";
 import type { FieldChange, Outcome, Plan } from "../../model/plan.ts";
 import { containerNamed } from "../../workloads/containers.ts";

@@ -1,5 +1,5 @@
 // The API keeps no record of a probe's successes, so that there was none has to be read from what they would have left.
-import { lastRun, ownEvents } from "../../diagnosis/symptoms.ts";
+import { lastRun, ownEvents } from "../../diagnosis/container-status.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { Pod, PodSpec } from "../../model/objects.ts";
 import { timeOf } from "../../workloads/containers.ts";

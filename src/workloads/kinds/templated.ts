@@ -2,6 +2,7 @@ import type { KubeReader } from "../../kube/access.ts";
 import { refOf } from "../../kube/refs.ts";
 import { selectorText } from "../../kube/selectors.ts";
 import type { KubeObject, LabelSelector, Pod, PodTemplate } from "../../model/objects.ts";
+import type { Refusal } from "../../model/plan.ts";
 import type { Rollout, Workload } from "../workload.ts";
 
 /** A controller that stamps out pods from `spec.template` and finds them by `spec.selector`. */
@@ -54,5 +55,56 @@ export function templatedWorkload(object: Templated, style: Rollout["style"], de
       desiredPods: desiredPods ?? object.spec.replicas ?? 1,
     },
     listPods: (kube) => podsOf(kube, [object], object.spec.selector),
+  };
+}
+
+export function deployment(object: Templated<{ paused?: boolean }>): Workload {
+  const { namespace, name } = object.metadata;
+  const { selector, paused } = object.spec;
+  const resume = `kubectl -n ${namespace} rollout resume deployment/${name}`;
+  return {
+    ...templatedWorkload(object, "controller"),
+    obstacle: paused
+      ? { reason: "Paused", advice: `The rollout is paused, so a change could not be checked. Run: ${resume}.` }
+      : undefined,
+    async listPods(kube) {
+      const replicaSets = await childrenOf(kube, object, { apiVersion: "apps/v1", kind: "ReplicaSet" }, selector);
+      return podsOf(kube, replicaSets, selector);
+    },
+  };
+}
+
+export function replicaSet(object: Templated): Workload {
+  return templatedWorkload(object, "onDelete");
+}
+
+interface Rolling {
+  updateStrategy?: { type?: string; rollingUpdate?: { partition?: number } };
+}
+
+/** Both strategies mean that a person decides when each pod changes. */
+function heldRollout({ updateStrategy }: Rolling): Refusal | undefined {
+  if (updateStrategy?.type === "OnDelete") {
+    return {
+      reason: "OnDelete",
+      advice: "Its update strategy is OnDelete, so podmend leaves it alone: change the template, then delete the pods.",
+    };
+  }
+  const partition = updateStrategy?.rollingUpdate?.partition ?? 0;
+  if (partition === 0) return undefined;
+  return {
+    reason: "Partitioned",
+    advice: `Its rollout is held at partition ${partition}, so podmend leaves it alone: change the template, and lower spec.updateStrategy.rollingUpdate.partition when you are ready.`,
+  };
+}
+
+export function statefulSet(object: Templated<Rolling>): Workload {
+  return { ...templatedWorkload(object, "needsPodDeletion"), obstacle: heldRollout(object.spec) };
+}
+
+export function daemonSet(object: Templated<Rolling, { desiredNumberScheduled?: number }>): Workload {
+  return {
+    ...templatedWorkload(object, "controller", object.status?.desiredNumberScheduled ?? 0),
+    obstacle: heldRollout(object.spec),
   };
 }

@@ -1,5 +1,5 @@
 // The user's own names, for summaries and advice. Any of them may be unknown.
-import type { ContainerEvidence } from "../../model/evidence.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
 
 const PATH = /(?<![\w/:.\]-])\.?\/[\w.@+-][\w./@+-]{0,200}/g;
 const SOURCE_FILE = /\.(?:go|py|rb|rs|c|cc|cpp|java|js|php|sh)$/;
@@ -50,4 +50,32 @@ export function volumeAt({ container }: ContainerEvidence, path = ""): string | 
   return (container.volumeMounts ?? [])
     .filter(({ mountPath }) => `${path}/`.startsWith(`${mountPath.replace(/\/$/, "")}/`))
     .sort((a, b) => b.mountPath.length - a.mountPath.length)[0]?.name;
+}
+
+/** The user's own names as they stand in a sentence, with a plain word for each that is not known. */
+export interface PlatformNames {
+  /** "container web" */
+  container: string;
+  image: string;
+  /** "Deployment store" */
+  workload: string;
+  /** "container web in Deployment store" */
+  place: string;
+  /** "node pi-1" */
+  node: string;
+  /** For a command, so "NAMESPACE" where it is not known. */
+  namespace: string;
+}
+
+export function namesIn(evidence: ContainerEvidence): PlatformNames {
+  const { container, pod, node } = evidence;
+  const nodeName = (node.state === "present" && node.value.name) || pod?.spec.nodeName;
+  return {
+    container: theContainer(evidence),
+    image: container.image || "the image",
+    workload: theWorkload(evidence),
+    place: containerInWorkload(evidence),
+    node: nodeName ? `node ${nodeName}` : "the node",
+    namespace: namespaceOf(evidence) || "NAMESPACE",
+  };
 }

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { withoutCredentials } from "./places.ts";
+import { withoutCredentials } from "./source.ts";
 
 it.each([
   ["https://example.com/a.git", "https://example.com/a.git"],

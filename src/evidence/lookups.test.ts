@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { object, reader } from "../../test/support/objects.ts";
-import { lookUpService } from "./services.ts";
+import { lookUpService } from "./lookups.ts";
 
 const db = {
   ...object("v1", "Service", "db"),

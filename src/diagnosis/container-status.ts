@@ -1,6 +1,7 @@
-import { cannotPull as failsToPull } from "../workloads/failures.ts";
 import type { ContainerEvidence, PodEvent } from "../model/evidence.ts";
 import type { Termination } from "../model/objects.ts";
+import { lastTermination } from "../workloads/containers.ts";
+import { cannotPull as failsToPull } from "../workloads/failures.ts";
 
 /** While the container waits for any other reason, its last run is not what holds it back. */
 const RESTART_REASONS = new Set(["CrashLoopBackOff", "RunContainerError", "ContainerCreating", "PodInitializing"]);
@@ -46,7 +47,7 @@ export function pullErrorsInEvents(evidence: ContainerEvidence): string[] {
 export function lastRun({ status }: ContainerEvidence): Termination | undefined {
   const reason = status.state?.waiting?.reason;
   if (reason !== undefined && !RESTART_REASONS.has(reason)) return undefined;
-  return status.state?.terminated ?? status.lastState?.terminated;
+  return lastTermination(status);
 }
 
 /** The runtime's own words for why it could not create or start the container. */
