@@ -1,12 +1,12 @@
 import type { Cause } from "../api/finding.ts";
-import { about as application } from "./application/about.ts";
 import { about as configuration } from "./configuration/about.ts";
-import { about as data } from "./data/about.ts";
+import { about as data } from "./data.ts";
 import { about as dependencies } from "./dependencies/about.ts";
 import { about as helm } from "./helm/about.ts";
 import { about as image } from "./image/about.ts";
-import { about as mesh } from "./mesh/about.ts";
+import { about as mesh } from "./mesh.ts";
 import { about as node } from "./node/about.ts";
+import { about as application } from "./otherwise.ts";
 import { about as resources } from "./resources/about.ts";
 import { about as startup } from "./startup/about.ts";
 

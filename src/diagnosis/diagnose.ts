@@ -1,15 +1,12 @@
 import type { Cause } from "../api/finding.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { ContainerEvidence } from "../model/evidence.ts";
-import { ownError, programBug } from "./application/application-error.ts";
-import { exitsImmediately } from "./configuration/exits-immediately.ts";
-import { unexplainedHelmRun } from "./helm/unexplained.ts";
-import { endingOf } from "./log/ending.ts";
-import { readLog } from "./log/explain.ts";
-import { SIGNS } from "./log/signs.ts";
-import { lateRules, statusRules } from "./platform-rules.ts";
+import { exitsImmediately } from "./configuration/settings.ts";
+import { unexplainedHelmRun } from "./helm/index.ts";
+import { endingOf, readLog } from "./log/ending.ts";
+import { ownError, programBug, unknown } from "./otherwise.ts";
+import { lateRules, LOG_PATTERNS, statusRules } from "./rule-order.ts";
 import type { Rule } from "./rule.ts";
-import { unknown } from "./unknown.ts";
 
 const TROUBLES_OF_ANY_CLIENT = new Set<Cause>(["DependencyUnavailable", "RBACForbidden", "CertificateInvalid"]);
 
@@ -21,7 +18,7 @@ export function diagnose(evidence: ContainerEvidence): Diagnosis {
 /** The log's ending counts for more than what the status only suggests, and the noise before it for less. */
 function weighLog(evidence: ContainerEvidence): Diagnosis | undefined {
   const ending = endingOf(evidence);
-  const { cause, vague, hint } = readLog(SIGNS, ending, evidence);
+  const { cause, vague, hint } = readLog(LOG_PATTERNS, ending, evidence);
   const bug = programBug(evidence, ending);
   return (
     cause ??
@@ -39,7 +36,7 @@ function weighLog(evidence: ContainerEvidence): Diagnosis | undefined {
 function weighHelmLog(evidence: ContainerEvidence): Diagnosis | undefined {
   const unexplained = unexplainedHelmRun(evidence);
   if (!unexplained) return undefined;
-  const { cause } = readLog(SIGNS, endingOf(evidence), evidence);
+  const { cause } = readLog(LOG_PATTERNS, endingOf(evidence), evidence);
   if (!cause || !TROUBLES_OF_ANY_CLIENT.has(cause.cause)) return unexplained;
   const [quote = "", ...answers] = cause.evidence ?? [];
   return { ...cause, summary: cause.summary.replace(`: ${quote}`, ""), evidence: answers };

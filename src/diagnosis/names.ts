@@ -53,7 +53,7 @@ export function volumeAt({ container }: ContainerEvidence, path = ""): string | 
 }
 
 /** The user's own names as they stand in a sentence, with a plain word for each that is not known. */
-export interface PlatformNames {
+export interface Names {
   /** "container web" */
   container: string;
   image: string;
@@ -67,7 +67,7 @@ export interface PlatformNames {
   namespace: string;
 }
 
-export function namesIn(evidence: ContainerEvidence): PlatformNames {
+export function namesIn(evidence: ContainerEvidence): Names {
   const { container, pod, node } = evidence;
   const nodeName = (node.state === "present" && node.value.name) || pod?.spec.nodeName;
   return {

@@ -2,7 +2,7 @@ import type { KubeObject } from "../model/objects.ts";
 import type { FieldChange } from "../model/plan.ts";
 import { jqCovers, pointerCovers, type Selector, selects } from "./exemptions.ts";
 import { findNamed, ifReadable } from "./reads.ts";
-import { describePlace, type Inquiry, shown, type Source } from "./source.ts";
+import { describePlace, shown, type Source, type SourceQuery } from "./source.ts";
 
 const APPLICATIONS = { apiVersion: "argoproj.io/v1alpha1", kind: "Application" };
 const MAX_SOURCES = 3;
@@ -54,7 +54,7 @@ function placeOf({ repoURL, path, chart, targetRevision }: AppSource): string {
     : describePlace("the repository", repoURL, { path, revision: targetRevision });
 }
 
-export async function argoSource({ kube, object, manager, changes }: Inquiry): Promise<Source> {
+export async function argoSource({ kube, object, manager, changes }: SourceQuery): Promise<Source> {
   // An Application outside Argo CD's own namespace is tracked as "namespace_name".
   const [name = "", namespace] = (manager.name ?? "").split("_").toReversed();
   const application = await ifReadable(() =>

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { parseJson } from "../registry/json.ts";
-import { describePlace, type Inquiry, type Source } from "./source.ts";
+import { describePlace, type Source, type SourceQuery } from "./source.ts";
 
 const contextSchema = z.object({ repo: z.string().min(1), branch: z.string().optional(), rev: z.string().optional() });
 
 /** Config Sync writes its source on each object that it applies, so no owner is read. */
-export async function configSyncSource({ object }: Inquiry): Promise<Source> {
+export async function configSyncSource({ object }: SourceQuery): Promise<Source> {
   const { annotations = {} } = object.metadata;
   const heals = annotations["client.lifecycle.config.k8s.io/mutation"] === "ignore" ? undefined : "drift correction";
   const context = parseJson(annotations["configsync.gke.io/git-context"] ?? "", contextSchema);

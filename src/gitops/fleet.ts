@@ -1,7 +1,7 @@
 import type { KubeObject } from "../model/objects.ts";
 import { findIn, ifReadable, readOwner } from "./reads.ts";
 import { releaseNameOf } from "./release.ts";
-import { describePlace, type Inquiry, type Source } from "./source.ts";
+import { describePlace, type Source, type SourceQuery } from "./source.ts";
 
 const FLEET = "fleet.cattle.io";
 const BUNDLE_DEPLOYMENTS = { apiVersion: `${FLEET}/v1alpha1`, kind: "BundleDeployment" };
@@ -23,7 +23,7 @@ interface GitRepo extends KubeObject {
   spec?: { repo?: string; branch?: string; revision?: string; paths?: string[] };
 }
 
-export async function fleetSource({ kube, object }: Inquiry): Promise<Source> {
+export async function fleetSource({ kube, object }: SourceQuery): Promise<Source> {
   const release = releaseNameOf(object);
   if (!release) return {};
   const deployment = await ifReadable(() =>

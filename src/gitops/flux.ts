@@ -3,7 +3,7 @@ import type { KubeObject } from "../model/objects.ts";
 import { pointerCovers, type Selector, selects } from "./exemptions.ts";
 import { readOwner } from "./reads.ts";
 import { readRelease } from "./release.ts";
-import { describePlace, type Inquiry, shown, type Source } from "./source.ts";
+import { describePlace, shown, type Source, type SourceQuery } from "./source.ts";
 
 const KUSTOMIZE = "kustomize.toolkit.fluxcd.io";
 const HELM = "helm.toolkit.fluxcd.io";
@@ -38,7 +38,7 @@ function isMarked({ metadata: { labels, annotations } }: KubeObject, key: string
   return [labels?.[key], annotations?.[key]].some((value) => values.includes(value?.toLowerCase() ?? ""));
 }
 
-function ignores(rules: IgnoreRules | undefined, { object, changes }: Inquiry): boolean {
+function ignores(rules: IgnoreRules | undefined, { object, changes }: SourceQuery): boolean {
   return changes.every(({ path }) =>
     rules?.some(
       ({ paths, target }) =>
@@ -62,7 +62,7 @@ function revisionOf({ commit, digest, name, semver, tag, branch }: Ref = {}): st
   return commit || digest || name?.replace(/^refs\/(heads|tags)\//, "") || semver || tag || branch;
 }
 
-async function placeOf({ kube }: Inquiry, { metadata, spec }: Kustomization): Promise<string | undefined> {
+async function placeOf({ kube }: SourceQuery, { metadata, spec }: Kustomization): Promise<string | undefined> {
   const { kind, name, namespace = metadata.namespace } = spec?.sourceRef ?? {};
   if (!kind || !name) return undefined;
   const hasUrl = kind === "GitRepository" || kind === "OCIRepository";
@@ -72,23 +72,23 @@ async function placeOf({ kube }: Inquiry, { metadata, spec }: Kustomization): Pr
   return describePlace(what, url, { path: spec?.path || "./", revision: revisionOf(ref) });
 }
 
-export async function kustomizationSource(inquiry: Inquiry): Promise<Source> {
-  const { kube, object, manager } = inquiry;
+export async function kustomizationSource(query: SourceQuery): Promise<Source> {
+  const { kube, object, manager } = query;
   const kustomization = await readOwner<Kustomization>(kube, KUSTOMIZATIONS, manager);
   if (!kustomization) return {};
   const isLeftAlone =
     kustomization.spec?.suspend ||
     isMarked(object, `${KUSTOMIZE}/reconcile`, "disabled") ||
     isMarked(object, `${KUSTOMIZE}/ssa`, "ignore", "ifnotpresent") ||
-    ignores(kustomization.spec?.ignore, inquiry);
+    ignores(kustomization.spec?.ignore, query);
   return {
-    place: applies(kustomization, object) ? await placeOf(inquiry, kustomization) : undefined,
+    place: applies(kustomization, object) ? await placeOf(query, kustomization) : undefined,
     heals: isLeftAlone ? undefined : "drift correction",
   };
 }
 
-export async function helmReleaseSource(inquiry: Inquiry): Promise<Source> {
-  const { kube, object, manager } = inquiry;
+export async function helmReleaseSource(query: SourceQuery): Promise<Source> {
+  const { kube, object, manager } = query;
   const helmRelease = await readOwner<HelmRelease>(kube, HELM_RELEASES, manager);
   if (!helmRelease) return { takesValues: true };
   const { suspend, driftDetection, storageNamespace } = helmRelease.spec ?? {};
@@ -96,8 +96,8 @@ export async function helmReleaseSource(inquiry: Inquiry): Promise<Source> {
     suspend ||
     driftDetection?.mode !== "enabled" ||
     isMarked(object, `${HELM}/driftDetection`, "disabled") ||
-    ignores(driftDetection.ignore, inquiry);
-  const release = await readRelease(inquiry, storageNamespace || manager.namespace);
+    ignores(driftDetection.ignore, query);
+  const release = await readRelease(query, storageNamespace || manager.namespace);
   return {
     takesValues: true,
     heals: isLeftAlone ? undefined : "drift detection",

@@ -15,7 +15,7 @@ import { HELM_CHARTS, type HelmChart, installJobOf } from "../workloads/kinds/he
 import type { Job } from "../workloads/kinds/job.ts";
 import { findNamed, ifReadable } from "./reads.ts";
 import { readRelease } from "./release.ts";
-import type { Inquiry, K3sChart, Setting, Source } from "./source.ts";
+import type { K3sChart, Setting, Source, SourceQuery } from "./source.ts";
 
 const UNMANAGED = "helmcharts.helm.cattle.io/unmanaged";
 const REINSTALLS =
@@ -29,7 +29,7 @@ interface ApplyOptions {
   serverSide?: string;
 }
 
-async function findChart({ kube, manager }: Inquiry): Promise<HelmChart | undefined> {
+async function findChart({ kube, manager }: SourceQuery): Promise<HelmChart | undefined> {
   const isIts = (chart: HelmChart): boolean =>
     releaseOf(chart).namespace === manager.namespace && chart.metadata.annotations?.[UNMANAGED] === undefined;
   try {
@@ -41,7 +41,7 @@ async function findChart({ kube, manager }: Inquiry): Promise<HelmChart | undefi
 }
 
 /** A CRD may store a field that its controller does not know, so the Job, where there is one, must agree. */
-async function survivesConflict({ kube }: Inquiry, chart: HelmChart, options: ApplyOptions): Promise<boolean> {
+async function survivesConflict({ kube }: SourceQuery, chart: HelmChart, options: ApplyOptions): Promise<boolean> {
   const job = await ifReadable(() => kube.get<Job>(installJobOf(chart.metadata)));
   const env = job?.spec.template.spec.containers.flatMap((container) => container.env ?? []);
   const says = (name: string, value: string | undefined, wanted: string[]): boolean =>
@@ -59,9 +59,9 @@ function fieldFor(chart: HelmChart, config: HelmChartConfig | undefined, setting
   return inValues ? "values" : "valuesContent";
 }
 
-export async function helmSource(inquiry: Inquiry): Promise<Source> {
-  const { kube, object } = inquiry;
-  const [release, found] = await Promise.all([readRelease(inquiry), partOf(() => findChart(inquiry))]);
+export async function helmSource(query: SourceQuery): Promise<Source> {
+  const { kube, object } = query;
+  const [release, found] = await Promise.all([readRelease(query), partOf(() => findChart(query))]);
   const source = {
     settings: release?.settings,
     chart: release?.chart,
@@ -87,5 +87,5 @@ export async function helmSource(inquiry: Inquiry): Promise<Source> {
   const k3s = { namespace, name, failurePolicy, field: fieldFor(chart, config, source.settings ?? []) };
   if (!isServerSide && options.serverSide !== "true") return { ...source, k3s };
   if (read.state === "denied") return { ...source, k3s, hazard: UNSEEN };
-  return { ...source, k3s, hazard: (await survivesConflict(inquiry, chart, options)) ? undefined : REINSTALLS };
+  return { ...source, k3s, hazard: (await survivesConflict(query, chart, options)) ? undefined : REINSTALLS };
 }

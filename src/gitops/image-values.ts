@@ -10,7 +10,7 @@ const GLOBAL_REGISTRIES = [["imageRegistry"], ["systemDefaultRegistry"], ["cattl
 /** Any other key would need escapes that differ between Helm and the shell. */
 const PLAIN_KEY = /^[\w.-]{1,63}$/;
 
-export interface ChartValues {
+export interface MergedValues {
   /** The chart's defaults with the user's values over them. */
   values: JsonObject;
   appVersion?: string;
@@ -83,7 +83,7 @@ function matchParts(map: JsonObject, swap: Swap): Match | undefined {
 }
 
 /** Undefined unless exactly one place in the values spells the image `from`, and `--set` can make it spell `to`. */
-export function settingsFor({ values, appVersion }: ChartValues, from: string, to: string): Setting[] | undefined {
+export function settingsFor({ values, appVersion }: MergedValues, from: string, to: string): Setting[] | undefined {
   const [before, after] = [parseReference(from), parseReference(to)];
   if (!before || !after) return undefined;
   const globalRegistries = GLOBAL_REGISTRIES.map((path) => textOf(readField(values.global, path))).filter(Boolean);

@@ -10,9 +10,9 @@ import { configSyncSource } from "./config-sync.ts";
 import { fleetSource } from "./fleet.ts";
 import { helmReleaseSource, kustomizationSource } from "./flux.ts";
 import { helmSource } from "./helm.ts";
-import type { Inquiry, Source } from "./source.ts";
+import type { Source, SourceQuery } from "./source.ts";
 
-const FINDERS = new Map<string, (inquiry: Inquiry) => Promise<Source>>([
+const FINDERS = new Map<string, (query: SourceQuery) => Promise<Source>>([
   ["Argo CD", argoSource],
   ["Flux Kustomization", kustomizationSource],
   ["Flux HelmRelease", helmReleaseSource],

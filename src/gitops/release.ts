@@ -6,7 +6,7 @@ import type { FieldChange } from "../model/plan.ts";
 import { fieldEquals } from "../plan/fields.ts";
 import { mergeValues, settingsFor } from "./image-values.ts";
 import { ifReadable } from "./reads.ts";
-import type { Inquiry, Setting, Source } from "./source.ts";
+import type { Setting, Source, SourceQuery } from "./source.ts";
 
 const CHART_WORD = /^\w[\w.+-]{0,127}$/;
 
@@ -36,7 +36,7 @@ function settingsOf(content: ReleaseContent, rendered: KubeObject, changes: Fiel
 
 /** What the workload's release tells. No value of its own leaves this function: only keys, and parts of the new image. */
 export async function readRelease(
-  { kube, object, changes }: Inquiry,
+  { kube, object, changes }: SourceQuery,
   storageNamespace?: string,
 ): Promise<(Pick<Source, "settings" | "chart" | "isFirstRevision"> & { isServerSide: boolean }) | undefined> {
   const release = releaseNameOf(object);

@@ -38,7 +38,7 @@ export interface Source {
   helmReleaseApi?: string;
 }
 
-export interface Inquiry {
+export interface SourceQuery {
   kube: KubeReader;
   object: KubeObject;
   manager: Manager;

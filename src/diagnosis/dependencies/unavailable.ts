@@ -1,9 +1,129 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { ContainerEvidence } from "../../model/evidence.ts";
-import { quoting } from "../log/gist.ts";
-import { theContainer } from "../names.ts";
-import { likely, type Sign, signs } from "../sign.ts";
-import { unreachable, unreachableAt } from "./unreachable.ts";
+import type { ContainerEvidence, ServiceFacts } from "../../model/evidence.ts";
+import { lastLogLines } from "../container-status.ts";
+import { quoting, unescaped } from "../log/line.ts";
+import { containerInWorkload, theContainer } from "../names.ts";
+import { likely, type LogPattern, logPatterns } from "../rule.ts";
+
+export interface Address {
+  host: string;
+  port?: string;
+}
+
+const HOST = String.raw`(?<host>[a-z\d][\w.-]{0,252}|\[[a-f\d:]{2,45}\])`;
+const PORT = String.raw`(?<port>\d{2,5})\b`;
+
+/** Names come before addresses, and the far end before anything else on the line. */
+const FORMS = [
+  `\\blookup ${HOST}(?: on |: )`,
+  `(?:ENOTFOUND|EAI_AGAIN|UnknownHostException:|getaddrinfo for|resolve host(?:name)?:?|host name|server host|running on host|bad address|in upstream|Failed to resolve) ["']?${HOST}(?::${PORT})?`,
+  `server at "${HOST}"(?: \\([^)]{1,60}\\))?, port ${PORT}`,
+  `\\bhost ?[=:] ?["']?${HOST}["']?[, ]{1,2}port ?[=:] ?${PORT}`,
+  `\\b(?:https?|wss?|amqps?|rediss?|mongodb|postgres(?:ql)?|mysql|nats|tcp|grpc)://(?:[^\\s/@]{1,200}@)?${HOST}:${PORT}`,
+  `(?:dial (?:tcp|udp)[46]?|ECONNREFUSED|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|->) ?${HOST}:${PORT}`,
+  `(?:MySQL|MariaDB|database) server (?:on|at) ['\`]${HOST}(?:\`?:\`?${PORT})?`,
+  `\\b(?:to|host) ["']?${HOST}["']?,? port ${PORT}`,
+  `(?<![\\w./-])${HOST}/[\\d.]{7,15}:${PORT}`,
+  `(?<![\\w.:-])(?<host>\\d{1,3}(?:\\.\\d{1,3}){3}|localhost):${PORT}`,
+  `(?:\\b(?:to|at|for|on|server|address|reach)|refused)[ :=]{1,2}["'(\\[]?(?=[a-z])${HOST}(?<!\\.(?:go|py|js|rs|rb|java|cc?|cpp)):${PORT}`,
+  `\\bhttps?://${HOST}`,
+  `remote host \\(${HOST}\\)`,
+].map((form) => new RegExp(form, "i"));
+
+/** What a line says that the program tried to reach. */
+export function addressIn(line: string): Address | undefined {
+  if (/[\s(]::1:\d/.test(line)) return { host: "localhost", port: /::1:(\d{1,5})/.exec(line)?.[1] };
+  for (const form of FORMS) {
+    const { host, port } = form.exec(line)?.groups ?? {};
+    if (host) return { host: host.toLowerCase().replace(/\.$/, ""), port };
+  }
+  return undefined;
+}
+
+export function isLocal({ host }: Address): boolean {
+  return /^(?:localhost|127\.[\d.]{5,11}|0\.0\.0\.0|\[::1?\])$/.test(host);
+}
+
+export function formatAddress({ host, port }: Address): string {
+  return port ? `${host}:${port}` : host;
+}
+
+const NEIGHBOURS = 30;
+const ABOUT_CONNECTING = /connect|refused|resolve|lookup/i;
+
+/** The innermost cause often leaves it to an outer one to say what it could not reach. */
+export function unreachable({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
+  const address = addressIn(input) ?? addressNear(input, evidence);
+  if (address) return unreachableAt(address, evidence);
+  return likely(
+    "DependencyUnavailable",
+    quoting(`${theContainer(evidence)} cannot reach something that it needs`, input),
+    `Check that the service it names is running and ready, and that ${containerInWorkload(evidence)} has its right address.`,
+  );
+}
+
+export function unreachableAt(address: Address, evidence: ContainerEvidence): Diagnosis {
+  const name = formatAddress(address);
+  const summary = `${theContainer(evidence)} cannot reach ${name}`;
+  const user = containerInWorkload(evidence);
+  if (isLocal(address)) {
+    const advice = `${address.host} is the pod itself. If the server runs elsewhere, give ${user} the name of its Service; if it is another container of this pod, see why that does not listen.`;
+    return likely("DependencyUnavailable", summary, advice);
+  }
+  const advice = `Check that ${name} is up and is the right address for ${user}, and that DNS, NetworkPolicies and firewalls let the pod reach it.`;
+  const diagnosis = { ...likely("DependencyUnavailable", summary, advice), dependency: { name } };
+  const { service } = evidence;
+  if (!service || service.state === "notFetched") {
+    return { ...diagnosis, wants: [{ kind: "service", host: address.host.replace(/^\[|\]$/g, "") }] };
+  }
+  if (service.state === "denied") return { ...diagnosis, notProved: { message: service.detail } };
+  if (service.state === "present") return behindService(diagnosis, address, service.value);
+  return {
+    ...diagnosis,
+    confidence: "Confirmed",
+    summary: `${summary}: there is no such Service`,
+    advice: `Create the Service, or correct the name ${address.host} for ${user}. One in another namespace is called NAME.NAMESPACE; kubectl get services -A lists them.`,
+    evidence: [`no Service answers to ${address.host}`],
+  };
+}
+
+function behindService(diagnosis: Diagnosis, { port }: Address, service: ServiceFacts): Diagnosis {
+  const { namespace, ports, readyEndpoints, selector = {} } = service;
+  const name = `Service ${namespace}/${service.name}`;
+  const known = { ...diagnosis, dependency: { name, service } };
+  if (readyEndpoints === 0) {
+    const labels = Object.entries(selector).map(([key, value]) => `${key}=${value}`);
+    return {
+      ...known,
+      confidence: "Confirmed",
+      summary: `${diagnosis.summary}: ${name} has no ready endpoints`,
+      advice:
+        labels.length > 0
+          ? `Bring up the pods behind ${name}: kubectl -n ${namespace} get pods -l ${labels.join(",")}. If there are none, their workload is missing or scaled to 0, or the selector is wrong.`
+          : `${name} has no selector, so see to whatever should write its EndpointSlices.`,
+      evidence: [`${name} has no ready endpoints`],
+    };
+  }
+  if (port && ports.length > 0 && !ports.includes(Number(port))) {
+    return { ...known, advice: `${name} lists port ${ports.join(", ")}, not ${port}. Use that, or add ${port} to it.` };
+  }
+  if (readyEndpoints === undefined) return known;
+  return {
+    ...known,
+    advice: `${name} has ready endpoints, so it may have just come back. If this goes on, check its targetPort, NetworkPolicies, and kube-proxy, the network plugin and the firewall on the pod's node.`,
+    notProved: { message: `${name} has ready endpoints` },
+  };
+}
+
+function addressNear(line: string, evidence: ContainerEvidence): Address | undefined {
+  const lines = lastLogLines(evidence, 400).map((text) => unescaped(text.slice(0, 1000)));
+  const at = lines.lastIndexOf(line);
+  if (at < 0) return undefined;
+  return [...lines.slice(at + 1, at + NEIGHBOURS), ...lines.slice(Math.max(0, at - NEIGHBOURS), at).reverse()]
+    .filter((text) => ABOUT_CONNECTING.test(text) && /Exception|Error\b|Is the server running/.test(text))
+    .map(addressIn)
+    .find(Boolean);
+}
 
 const NO_ANSWER = [
   /connection ?refused|\bE(?:CONNREFUSED|HOSTUNREACH|NETUNREACH|TIMEDOUT)\b|no route to host|NoRouteToHost|(?:network|host) is unreachable|actively refused|Connect call failed/i,
@@ -30,17 +150,19 @@ const VAGUE = [
   /leader ?election lost|failed to renew lease|context deadline exceeded|DeadlineExceeded|SocketTimeoutException|PoolTimedOut|pool timed out|Timeout acquiring a connection|Connection is not available/i,
 ];
 
-export const unavailableSigns: Sign[] = [
-  ...signs(aggregatedApi, [
+export const unavailablePatterns: LogPattern[] = [
+  ...logPatterns(aggregatedApi, [
     /(?<![\w.-])([a-z\d.-]{1,100})\/(v\w{1,12}): (?:the server is currently unable to handle|stale GroupVersion|an error on the server|received empty response)/,
   ]),
-  ...signs(clusterDns, [/\blookup \S{1,253} on ([\d.]{7,15}):53: .{0,120}(?:timeout|refused|no route|unreachable)/]),
-  ...signs(webhook, [/failed calling (?:admission )?webhook "?([\w.-]{1,253})/]),
-  ...signs(unreachable, [...NO_ANSWER, ...NO_SUCH_NAME, ...NOT_READY]),
-  ...signs(unreachable, [/unable to retrieve the complete list of server APIs/, ...VAGUE], { vague: true }),
+  ...logPatterns(clusterDns, [
+    /\blookup \S{1,253} on ([\d.]{7,15}):53: .{0,120}(?:timeout|refused|no route|unreachable)/,
+  ]),
+  ...logPatterns(webhook, [/failed calling (?:admission )?webhook "?([\w.-]{1,253})/]),
+  ...logPatterns(unreachable, [...NO_ANSWER, ...NO_SUCH_NAME, ...NOT_READY]),
+  ...logPatterns(unreachable, [/unable to retrieve the complete list of server APIs/, ...VAGUE], { vague: true }),
 ];
 
-export const dnsLoopSigns: Sign[] = signs(
+export const dnsLoopPatterns: LogPattern[] = logPatterns(
   (_, evidence) =>
     likely(
       "DNSLoop",

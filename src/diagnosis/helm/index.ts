@@ -1,11 +1,41 @@
-import type { Rule } from "../rule.ts";
-import { withEvidence } from "./evidence.ts";
-import { incompatibleChart } from "./incompatible-chart.ts";
-import { missingCrds } from "./missing-api.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
+import { excerpt } from "../../text/excerpt.ts";
+import { lastRun, startError } from "../container-status.ts";
+import { anyOf, type Rule } from "../rule.ts";
+import { incompatibleChart, missingCrds, unreachableChart } from "./chart.ts";
+import { helmError, ranHelm, scriptOutput } from "./helm-error.ts";
 import { ownershipConflict } from "./ownership-conflict.ts";
 import { rejectedValues } from "./rejected-values.ts";
+import { helmRun, readLogAdvice } from "./run.ts";
 import { stuckRelease } from "./stuck-release.ts";
-import { unreachableChart } from "./unreachable-chart.ts";
+
+/** The parts of Helm's errors that hold only its own words and names, never a value. */
+const QUOTABLE = anyOf(
+  /\b\w{1,63} "[\w.:-]{1,253}" in namespace "[a-z0-9-]{0,63}" exists and cannot be imported into the current release/,
+  /resource that already exists|conflict occurred while applying object|another operation \(install\/upgrade\/rollback\) is in progress/,
+  /has no deployed releases|cannot re-?use a name that is still in use|failure policy is '?abort'?/,
+  /execution error at \([\w./:-]{1,200}\)(?:: (?:ERROR: )?Helm >= [\d.]{1,12} is required)?/,
+  /chart requires kubeVersion|function "\w{1,64}" not defined|no matches for kind "\w{1,63}" in version "[\w./-]{1,253}"/,
+  /values don't meet the specifications of the schema|error converting YAML to JSON|YAML parse error|nil pointer evaluating/,
+  /wrong type for value|can't evaluate field|error validating data|failed parsing --set/,
+  /is not a valid chart repository or cannot be reached|failed to (?:download|fetch|authorize)|no chart (?:name|version) found/,
+);
+
+function linesOf(evidence: ContainerEvidence): string[] {
+  const [words] = QUOTABLE.exec(helmError(evidence)) ?? QUOTABLE.exec(scriptOutput(evidence)) ?? [];
+  const { history, subject } = helmRun(evidence);
+  return [
+    words ? `the log says: ${excerpt(words)}` : "Helm's error is not quoted, since it may hold values",
+    ...(history ? [`the last revision of ${subject}: ${history.at(-1) ?? "none"}`] : []),
+  ];
+}
+
+export function withEvidence(rule: Rule): Rule {
+  return (evidence) => {
+    const diagnosis = rule(evidence);
+    return diagnosis && { ...diagnosis, evidence: linesOf(evidence) };
+  };
+}
 
 /** A chart says all its objections in the same way, so those that are not about values come first. */
 export const helmRules: Rule[] = [
@@ -16,3 +46,19 @@ export const helmRules: Rule[] = [
   rejectedValues,
   unreachableChart,
 ].map(withEvidence);
+
+/** Any other failure is reported with the last line of its log, which in a Helm run may hold values. */
+export const unexplainedHelmRun: Rule = (evidence) => {
+  const run = lastRun(evidence);
+  const wouldBeQuoted = run && run.reason !== "OOMKilled" && evidence.log.state === "present" && !startError(evidence);
+  if (!wouldBeQuoted || !ranHelm(evidence)) return undefined;
+  return {
+    cause: "Unknown",
+    confidence: "Possible",
+    lasting: false,
+    summary: evidence.logOnly
+      ? "Helm fails with an error that podmend does not know"
+      : `container ${evidence.container.name} runs Helm, and exits with code ${run.exitCode}`,
+    advice: `${readLogAdvice(evidence)} podmend does not quote them, since they may hold values.`,
+  };
+};

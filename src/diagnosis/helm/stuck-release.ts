@@ -5,7 +5,7 @@ import type { Rule } from "../rule.ts";
 import { helmError, scriptOutput } from "./helm-error.ts";
 import { type HelmRun, helmRun } from "./run.ts";
 
-interface Jam {
+interface StuckState {
   said(evidence: ContainerEvidence): boolean;
   shownBy(history: string[]): boolean;
   /** The Helm that holds the release may still be at work. */
@@ -29,7 +29,7 @@ function rollBackOr(otherwise: string, { history, releaseArguments }: HelmRun): 
 
 const UNINSTALL = `uninstall it. ${UNINSTALL_WARNING}`;
 
-const WAITS_FOR_PERSON: Jam = {
+const WAITS_FOR_PERSON: StuckState = {
   said: (evidence) => /^Release status is '?failed'? and failure policy is '?abort/m.test(scriptOutput(evidence)),
   shownBy: (history) => history.at(-1) === "failed",
   statement: "has failed, and its failure policy is to wait for a person",
@@ -40,7 +40,7 @@ const WAITS_FOR_PERSON: Jam = {
     )}`,
 };
 
-const JAMS: Jam[] = [
+const STUCK_STATES: StuckState[] = [
   WAITS_FOR_PERSON,
   {
     said: (evidence) => helmError(evidence).includes("another operation (install/upgrade/rollback) is in progress"),
@@ -66,16 +66,16 @@ const JAMS: Jam[] = [
 ];
 
 export const stuckRelease: Rule = (evidence) => {
-  const jam = JAMS.find((each) => each.said(evidence));
-  if (!jam) return undefined;
+  const stuck = STUCK_STATES.find((each) => each.said(evidence));
+  if (!stuck) return undefined;
   const run = helmRun(evidence);
-  const isShown = run.history !== undefined && jam.shownBy(run.history);
+  const isShown = run.history !== undefined && stuck.shownBy(run.history);
   return {
     cause: "HelmReleaseStuck",
     confidence: isShown ? "Confirmed" : "Likely",
-    lasting: isShown && !jam.mayPass,
-    summary: `${run.subject} ${jam.statement}`,
-    advice: jam.advice(run),
+    lasting: isShown && !stuck.mayPass,
+    summary: `${run.subject} ${stuck.statement}`,
+    advice: stuck.advice(run),
     ...run.gap,
   };
 };

@@ -1,7 +1,78 @@
+import type { Cause } from "../../api/finding.ts";
 import type { HostFacts } from "../../model/host.ts";
-import { rebuildKernel } from "./boot-advice.ts";
-import { inWords, type Outcome, type Problem } from "./check.ts";
-import { type KernelModule, MODULE_NEEDS, type ModuleNeed } from "./module-needs.ts";
+import { type CheckResult, type HostFault, inWords, rebuildKernel } from "./check.ts";
+
+export interface KernelModule {
+  name: string;
+  /** Its kernel option, without CONFIG_. */
+  option: string;
+}
+
+export interface ModuleNeed {
+  /** Any one of them will do. */
+  modules: [KernelModule, ...KernelModule[]];
+  cause: Cause;
+  neededBy: string;
+  /** None where OpenWrt builds it in or not at all. */
+  openWrtPackage?: string;
+  /** How k3s can do without. */
+  wayAround?: string;
+}
+
+export const MODULE_NEEDS: ModuleNeed[] = [
+  {
+    modules: [{ name: "overlay", option: "OVERLAY_FS" }],
+    cause: "NodeRuntime",
+    neededBy: "containerd's default snapshotter",
+    wayAround: "k3s can do without overlay, at a cost in disk space, with --snapshotter=native.",
+  },
+  {
+    modules: [{ name: "br_netfilter", option: "BRIDGE_NETFILTER" }],
+    cause: "NodeNetworking",
+    neededBy: "Service traffic between pods on one bridge",
+    openWrtPackage: "kmod-br-netfilter",
+  },
+  {
+    modules: [{ name: "veth", option: "VETH" }],
+    cause: "NodeNetworking",
+    neededBy: "every pod's network interface",
+    openWrtPackage: "kmod-veth",
+  },
+  {
+    modules: [{ name: "vxlan", option: "VXLAN" }],
+    cause: "NodeNetworking",
+    neededBy: "flannel's default backend",
+    openWrtPackage: "kmod-vxlan",
+    wayAround: "k3s can do without vxlan if its servers have --flannel-backend=host-gw or wireguard-native.",
+  },
+  {
+    modules: [{ name: "nf_conntrack", option: "NF_CONNTRACK" }],
+    cause: "NodeNetworking",
+    neededBy: "kube-proxy",
+    openWrtPackage: "kmod-nf-conntrack",
+  },
+  {
+    modules: [
+      { name: "iptable_nat", option: "IP_NF_NAT" },
+      { name: "nf_tables", option: "NF_TABLES" },
+    ],
+    cause: "NodeNetworking",
+    neededBy: "kube-proxy",
+    openWrtPackage: "kmod-ipt-nat",
+  },
+  {
+    modules: [{ name: "xt_conntrack", option: "NETFILTER_XT_MATCH_CONNTRACK" }],
+    cause: "NodeNetworking",
+    neededBy: "kube-proxy's iptables rules",
+    openWrtPackage: "kmod-ipt-conntrack",
+  },
+  {
+    modules: [{ name: "xt_comment", option: "NETFILTER_XT_MATCH_COMMENT" }],
+    cause: "NodeNetworking",
+    neededBy: "kube-proxy's iptables rules",
+    openWrtPackage: "kmod-ipt-core",
+  },
+];
 
 type Availability =
   | { state: "usable" }
@@ -87,7 +158,7 @@ function nameOf({ modules }: ModuleNeed): string {
 }
 
 /** At most Likely, since another snapshotter or network plugin may not need the module. */
-function problemOf(host: HostFacts, cause: Problem["cause"], lacks: Lack[]): Problem {
+function faultOf(host: HostFacts, cause: HostFault["cause"], lacks: Lack[]): HostFault {
   const toInstall = lacks.filter(({ advice }) => !advice).map(({ need }) => need);
   const advice = new Set([
     ...(toInstall.length > 0 ? [install(host, toInstall)] : []),
@@ -106,8 +177,8 @@ function problemOf(host: HostFacts, cause: Problem["cause"], lacks: Lack[]): Pro
   };
 }
 
-export function checkModules(host: HostFacts): Outcome[] {
-  const lacksByCause = new Map<Problem["cause"], Lack[]>();
+export function checkModules(host: HostFacts): CheckResult[] {
+  const lacksByCause = new Map<HostFault["cause"], Lack[]>();
   const unknownByWhy = new Map<string, string[]>();
   for (const need of MODULE_NEEDS) {
     const states = need.modules.map((module) => availability(host, module));
@@ -118,7 +189,7 @@ export function checkModules(host: HostFacts): Outcome[] {
       lacksByCause.set(need.cause, [...(lacksByCause.get(need.cause) ?? []), { need, ...found }]);
   }
   return [
-    ...[...lacksByCause].map(([cause, lacks]) => problemOf(host, cause, lacks)),
+    ...[...lacksByCause].map(([cause, lacks]) => faultOf(host, cause, lacks)),
     ...[...unknownByWhy].map(([why, names]) => ({ what: `kernel modules (${names.join(", ")})`, why })),
   ];
 }

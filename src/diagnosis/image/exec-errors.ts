@@ -33,7 +33,7 @@ function pattern(source: string): RegExp {
 }
 
 /** First match wins. A pattern's group is the file that a process inside the container names. */
-const WORDINGS: [ExecError["kind"], RegExp][] = [
+const PATTERNS: [ExecError["kind"], RegExp][] = [
   // Shells and init wrappers; tini; Go, Python and Java.
   ["format", pattern(`(?:${SHELL_LINE}|${WRAPPER})${QUOTE}${FILE}${QUOTE}: exec format error`)],
   ["format", pattern(`(?:^| )${FILE}: cannot execute binary file`)],
@@ -99,7 +99,7 @@ function lastExecError(lines: string[], exitCode: number): ExecError | undefined
 
 function readExecError(text: string, exitCode?: number): ExecError | undefined {
   if (ABOUT_THE_NODE.test(text)) return undefined;
-  for (const [kind, wording] of WORDINGS) {
+  for (const [kind, wording] of PATTERNS) {
     const match = wording.exec(text);
     if (!match) continue;
     const namedFile = match[1];

@@ -1,21 +1,21 @@
+import type { Confidence } from "../../api/finding.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { ImageBuild, Platform, ProgramFile } from "../../model/image.ts";
 import { formatPlatform } from "../../registry/platform.ts";
-import { startError } from "../container-status.ts";
+import { excerpt } from "../../text/excerpt.ts";
+import { diedAtOnce, lastRun, startError } from "../container-status.ts";
 import { namesIn } from "../names.ts";
-import { quoteAround } from "../startup/wording.ts";
-import { unknown } from "../unknown.ts";
-import { badEntrypoint, defectOf } from "./bad-entrypoint.ts";
-import { pullAgain } from "./corrupt-image.ts";
+import { unknown } from "../otherwise.ts";
+import { quoteAround } from "../rule.ts";
 import { type ExecError, findExecError, isAboutFormat } from "./exec-errors.ts";
-import { suspicion } from "./exec-suspicion.ts";
-import { lookUpImage } from "./lookup.ts";
+import { pullAgain } from "./patterns.ts";
 import {
   type Binary,
   describeMismatch,
   describeOffer,
   foreignBinary,
+  lookUpImage,
   usuallyRuns,
   wrongArchitecture,
 } from "./wrong-architecture.ts";
@@ -117,5 +117,145 @@ function unexplained(
     ...(error.kind === "notFound" && { cause: "LibcMismatch", confidence: "Likely" }),
     summary: `container ${name} reports a missing file at exec, but ${fit}`,
     advice: "The program may need a dynamic loader that the image lacks, as a glibc program does on Alpine.",
+  };
+}
+
+const FOREIGN_LOADER = /qemu.{0,40}could not open '\/lib/i;
+const MISSING_LOADER = /missing dynamic library/;
+const SCRIPT = /\.(?:sh|bash|py|pl|rb)\b|entrypoint/;
+const QUOTED_PROGRAM = /exec: \\{0,3}"([\w./+@~ -]{1,200})\\{0,3}"|\bexec (\/[\w./+@~-]{1,200}):|`([\w./+@~-]{1,200})`/;
+const NAMED_FOR_X86 = /(?:^|[/:_.-])(?:amd64|x86[_-]64)(?:$|[/:_.-])/;
+const NAMED_FOR_ARM = /(?:^|[/:_.-])(?:arm(?:64|32|hf)?(?:v\d)?|aarch64|rpi|raspbian)(?:$|[/:_.-])/;
+
+function isNamedForOtherPlatform({ container, node }: ContainerEvidence): boolean {
+  if (node.state !== "present") return false;
+  return (node.value.platform.architecture.startsWith("arm") ? NAMED_FOR_X86 : NAMED_FOR_ARM).test(container.image);
+}
+
+/** What an exec error suggests while the image's files are not known. */
+export function suspicion(evidence: ContainerEvidence, error: ExecError): Diagnosis {
+  const { image, place } = namesIn(evidence);
+  const { kind, line, namedFile } = error;
+  if (isAboutFormat(error)) {
+    const summary = `${image} cannot start ${namedFile ?? "its program"}: the node does not run its format`;
+    return wrongArchitecture(evidence, "Likely", summary);
+  }
+  const program = namedFile ?? QUOTED_PROGRAM.exec(line)?.slice(1).find(Boolean) ?? "its program";
+  if (kind === "absent") {
+    return badEntrypoint(
+      {
+        summary: `${image} does not hold ${program}`,
+        advice: `Correct the command of ${place}, or use an image that holds this program. Its first item is the program alone, and each argument is an item of its own.`,
+      },
+      "Likely",
+    );
+  }
+  if (FOREIGN_LOADER.test(line) || isNamedForOtherPlatform(evidence)) {
+    const summary = `${image} cannot start ${program}: it seems to need another architecture's dynamic loader`;
+    return wrongArchitecture(evidence, "Likely", summary);
+  }
+  if (MISSING_LOADER.test(line) && !SCRIPT.test(program)) {
+    return {
+      cause: "LibcMismatch",
+      confidence: "Possible",
+      lasting: false,
+      summary: `${image} holds ${program}, but not the dynamic loader that it needs`,
+      advice: `Link the program statically (CGO_ENABLED=0 for Go), or base ${image} on the system that it was built on.`,
+    };
+  }
+  return badEntrypoint(
+    {
+      summary: `${image} cannot start ${program}: the file, its interpreter or its dynamic loader is missing`,
+      advice: `Check the command of ${place}, the script's #! line and line endings, and that the image is built for the node.`,
+    },
+    "Possible",
+  );
+}
+
+/** A container that dies at once, with no log or message to say why. The image can make a cause likely, but no more. */
+export function silentDeath(evidence: ContainerEvidence): Diagnosis | undefined {
+  const hasSpoken = evidence.log.state === "present" || Boolean(lastRun(evidence)?.message);
+  if (hasSpoken || startError(evidence) || !diedAtOnce(evidence)) return undefined;
+  const lookup = lookUpImage(evidence);
+  if ("gap" in lookup) return { ...unknown(evidence), ...lookup.gap };
+
+  const { image } = evidence.container;
+  const { facts, node } = lookup;
+  if (!facts.build) return undefined;
+  const detail = evidence.log.state === "denied" ? ` (${evidence.log.detail})` : "";
+  const notProved = { message: `the container's log could not be read${detail}, so no exec error was seen` };
+  const binary = foreignBinary(facts.build.chain, node);
+  if (binary && !usuallyRuns(binary, node)) {
+    return { ...wrongArchitecture(evidence, "Likely", describeMismatch(image, facts.build, binary, node)), notProved };
+  }
+  const defect = defectOf(image, facts.build.chain);
+  return defect && { ...badEntrypoint(defect, "Likely"), notProved };
+}
+
+/** Why a file cannot be started on any platform. */
+export interface Defect {
+  /** Which error the kernel gives for it. */
+  error: "format" | "notFound";
+  summary: string;
+  advice: string;
+}
+
+export function badEntrypoint({ summary, advice }: Omit<Defect, "error">, confidence: Confidence): Diagnosis {
+  return { cause: "BadEntrypoint", confidence, summary, advice, lasting: confidence === "Confirmed" };
+}
+
+export function defectOf(image: string, chain: ProgramFile[]): Defect | undefined {
+  // What follows a mounted file is not what the container starts.
+  if (chain.some((file) => file.format === "mounted")) return undefined;
+  const file = chain.at(-1);
+  const script = chain.at(-2);
+  const where = `${excerpt(file?.path ?? "")} in ${image}`;
+  switch (file?.format) {
+    case "text":
+      return {
+        error: "format",
+        summary: `${where} is a script with no #! line`,
+        advice: "Make a line such as #!/bin/sh the script's first, or start it through its interpreter in the command.",
+      };
+    case "empty":
+      return {
+        error: "format",
+        summary: `${where} is an empty file`,
+        advice: "Rebuild the image: the step that should have written this file did not.",
+      };
+    case "other":
+      return {
+        error: "format",
+        summary: `${where} is not a Linux program (${file.description})`,
+        advice: "Rebuild the program for Linux.",
+      };
+    case "missing":
+      return script ? missingInterpreter(image, script, file) : missingProgram(image, file);
+    default:
+      return undefined;
+  }
+}
+
+function missingProgram(image: string, program: ProgramFile): Defect {
+  return {
+    error: "notFound",
+    summary: `${image} has no ${excerpt(program.path)}`,
+    advice: "Correct the container's command, or use an image that holds this program.",
+  };
+}
+
+function missingInterpreter(image: string, script: ProgramFile, interpreter: ProgramFile): Defect {
+  const where = `${excerpt(script.path)} in ${image}`;
+  if (interpreter.path.endsWith("\r")) {
+    return {
+      error: "notFound",
+      summary: `${where} has Windows line endings, so its #! line names no interpreter`,
+      advice: "Convert the script to LF line endings and rebuild the image.",
+    };
+  }
+  return {
+    error: "notFound",
+    summary: `${where} needs the interpreter ${excerpt(interpreter.path)}, which the image lacks`,
+    advice: "Install the interpreter in the image, or change the script's #! line.",
   };
 }

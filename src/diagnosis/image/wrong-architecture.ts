@@ -2,10 +2,20 @@ import type { Confidence } from "../../api/finding.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { ImageBuild, ImageFacts, Platform, ProgramFile } from "../../model/image.ts";
-import { describeArchitecture, formatPlatform } from "../../registry/platform.ts";
+import { describeArchitecture, fallbackIn, formatPlatform } from "../../registry/platform.ts";
+import { type Names, namesIn } from "../names.ts";
+import { anyOf, type ErrorPattern } from "../rule.ts";
 
 export type Binary = Extract<ProgramFile, { format: "elf" }>;
 
+export const NO_SUCH_PLATFORM = anyOf(
+  // containerd, which goes on to say "not found"
+  /no match for platform in manifest/,
+  // CRI-O
+  /no image found in (?:manifest list|image index) for architecture/,
+  // Docker
+  /no matching manifest for /,
+);
 const THIRTY_TWO_BIT_OF = new Map([
   ["arm64", "arm"],
   ["amd64", "386"],
@@ -49,4 +59,55 @@ export function describeOffer(image: string, { platforms }: ImageFacts, node: Pl
   const offered = [...new Set(platforms.map(formatPlatform))].slice(0, MAX_PLATFORMS_NAMED);
   if (offered.length === 0) return `${image} has no build for ${formatPlatform(node)}`;
   return `${image} is built for ${new Intl.ListFormat("en-GB").format(offered)}, but the node runs ${formatPlatform(node)}`;
+}
+
+function pullExactly({ node }: Names): string {
+  return `Use an image that is built for exactly the platform of ${node}. From 2.1, containerd falls back to a compatible one only with use_local_image_pull = true in its configuration.`;
+}
+
+/** The pull fetches no manifest, and the step after it then looks for the compatible one. */
+export const unfetchedManifest: ErrorPattern = {
+  cause: "WrongArchitecture",
+  pattern: /(?:^|desc = |": |ErrImagePull: )get image config descriptor: content digest sha256:\w{1,64}: not found/,
+  summary: ({ image }) => `${image} seems to have no build for exactly the node's platform`,
+  advice: pullExactly,
+};
+
+/** An index that has a build which the node could run, but none for exactly its platform. */
+export function noFallback(
+  evidence: ContainerEvidence,
+  confidence: Confidence,
+  facts: ImageFacts,
+  node: Platform,
+): Diagnosis | undefined {
+  const fallback = fallbackIn(facts, node);
+  if (!fallback) return undefined;
+  const summary = `${describeOffer(evidence.container.image, facts, node)}, and its containerd does not fall back to ${formatPlatform(fallback)}`;
+  return { ...wrongArchitecture(evidence, confidence, summary), advice: pullExactly(namesIn(evidence)) };
+}
+
+export type ImageLookup =
+  | { facts: ImageFacts; node: Platform; runtime?: string }
+  /** `gap` goes into the diagnosis: it asks for the image, or says why there is none. */
+  | { gap: Pick<Diagnosis, "wants" | "notProved"> };
+
+export function lookUpImage({ image, node }: ContainerEvidence, namedFile?: string): ImageLookup {
+  if (node.state !== "present") {
+    const detail = node.state === "denied" ? `: ${node.detail}` : "";
+    return { gap: { notProved: { message: `the node's platform is not known${detail}` } } };
+  }
+  switch (image.state) {
+    case "notFetched":
+      return { gap: { wants: [{ kind: "image", ...(namedFile && { namedFile }) }] } };
+    case "absent":
+      return { gap: { notProved: { message: "the image could not be looked up in its registry" } } };
+    case "denied":
+      return { gap: { notProved: { message: image.detail } } };
+    case "present": {
+      const { platform, runtime } = node.value;
+      if (image.value.proved) return { facts: image.value.facts, node: platform, runtime };
+      const { message, retryAfterMs } = image.value;
+      return { gap: { notProved: { message, ...(retryAfterMs !== undefined && { retryAfterMs }) } } };
+    }
+  }
 }

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { BUGS } from "../application/application-error.ts";
+import { BUGS } from "../otherwise.ts";
 import { diagnose } from "../diagnose.ts";
 import { crash, verdict } from "./crash.fixture.ts";
-import { levelOf } from "./levels.ts";
+import { levelOf } from "./line.ts";
 import * as phrases from "./phrases.ts";
-import { SIGNS } from "./signs.ts";
+import { LOG_PATTERNS } from "../rule-order.ts";
 
 const REFUSED = "dial tcp 10.43.0.9:4317: connect: connection refused";
 
@@ -151,7 +151,7 @@ describe("backtracking", () => {
   });
 
   it("is bounded in every pattern", () => {
-    const patterns = [...SIGNS.map(({ pattern }) => pattern), ...BUGS, ...Object.values(phrases).flat()];
+    const patterns = [...LOG_PATTERNS.map(({ pattern }) => pattern), ...BUGS, ...Object.values(phrases).flat()];
     expect(patterns.filter(mayExplode).join("\n")).toBe("");
     expect(patterns.filter(({ global, sticky }) => global || sticky)).toEqual([]);
   });

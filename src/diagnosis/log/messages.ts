@@ -1,4 +1,4 @@
-import { type Level, levelOf } from "./levels.ts";
+import { type Level, levelOf } from "./line.ts";
 import * as phrases from "./phrases.ts";
 
 /** One thing that a program said, which may run over several lines. */

@@ -2,29 +2,33 @@ import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { excerpt } from "../../text/excerpt.ts";
 import { cannotPull, failedByItself, ownEvents, wasStopped } from "../container-status.ts";
-import { damagedStore } from "../image/corrupt-image.ts";
 import { readPullError } from "../image/failed-pull.ts";
+import { damagedStore } from "../image/patterns.ts";
 import { namesIn } from "../names.ts";
-import { nodeDiskFull } from "../resources/disk.ts";
-import { initOutOfMemory } from "../resources/memory.ts";
-import { readMessage, unconfirmed } from "../startup/wording.ts";
-import { cgroupRefusal, cgroupWordings, matchCgroupDrivers } from "./cgroups.ts";
-import { limitWordings } from "./limits.ts";
-import { sandboxNetworkWordings } from "./networking.ts";
-import { runtimeWordings, sandboxFault } from "./runtime.ts";
+import { initOutOfMemory, nodeDiskFull } from "../resources/memory-and-disk.ts";
+import { readMessage, unconfirmed } from "../rule.ts";
+import {
+  cgroupErrors,
+  cgroupRefusal,
+  limitErrors,
+  matchCgroupDrivers,
+  runtimeErrors,
+  sandboxFault,
+  sandboxNetworkErrors,
+} from "./patterns.ts";
 
 export const SANDBOX_FAILURE =
   /Failed (?:to )?create pod ?sandbox|CreatePodSandbox for pod|RunPodSandbox from runtime|network is not ready|unable to ensure pod container exists|failed to (?:setup|set up) (?:network for )?sandbox/i;
 const SANDBOX_IMAGE = /(?:get|pull(?:ing)?) (?:sandbox )?image \\?"([\w.:/@-]{1,300})\\?"/;
 
-const WORDINGS = [
+const PATTERNS = [
   initOutOfMemory,
-  ...limitWordings,
+  ...limitErrors,
   nodeDiskFull,
   damagedStore,
-  ...sandboxNetworkWordings,
-  ...cgroupWordings,
-  ...runtimeWordings,
+  ...sandboxNetworkErrors,
+  ...cgroupErrors,
+  ...runtimeErrors,
   cgroupRefusal,
   sandboxFault,
 ];
@@ -32,7 +36,7 @@ const WORDINGS = [
 export function readSandboxError(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
   const image = SANDBOX_IMAGE.exec(message)?.[1];
   const pull = image && readPullError(message, { ...evidence, container: { ...evidence.container, image } });
-  if (!pull) return readMessage(WORDINGS, message, evidence);
+  if (!pull) return readMessage(PATTERNS, message, evidence);
   const advice = `Every pod on ${namesIn(evidence).node} needs this image. Make it reachable, or set the runtime's sandbox image (--pause-image on k3s) to one that is.`;
   return unconfirmed({ ...pull, advice });
 }

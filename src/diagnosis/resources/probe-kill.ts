@@ -5,7 +5,7 @@ import type { Probe } from "../../model/objects.ts";
 import { excerpt } from "../../text/excerpt.ts";
 import { cannotPull, failedByItself, lastLogLines, lastRun, ownEvents, wasStopped } from "../container-status.ts";
 import { namesIn } from "../names.ts";
-import { anyOf } from "../startup/wording.ts";
+import { anyOf } from "../rule.ts";
 
 type ProbeKind = "liveness" | "startup";
 

@@ -1,7 +1,7 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { namesIn } from "../names.ts";
-import { MAX_MESSAGE, quoteAround } from "./wording.ts";
+import { MAX_MESSAGE, quoteAround } from "../rule.ts";
 
 interface Reference {
   of: "Secret" | "ConfigMap";
@@ -11,7 +11,7 @@ interface Reference {
 
 const NAME = String.raw`[a-z0-9][\w.-]{0,252}`;
 const KIND = "(?<kind>secret|configmap|config)";
-const WORDINGS = [
+const PATTERNS = [
   String.raw`couldn't find key (?<key>[\w.-]{1,253}) in ${KIND} (?:${NAME}/)?(?<name>${NAME})`,
   String.raw`\b${KIND}s? \\{0,3}"(?<name>${NAME})\\{0,3}" not found`,
   String.raw`references non-existent ${KIND} key(?:: (?<key>[\w.-]{1,253}))?`,
@@ -66,7 +66,7 @@ function explain(evidence: ContainerEvidence, reference: Reference, quote: strin
 /** Reads the kubelet's complaint about an environment variable or a volume. */
 export function readMissingReference(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
   const text = message.slice(0, MAX_MESSAGE);
-  const match = WORDINGS.map((wording) => wording.exec(text)).find(Boolean);
+  const match = PATTERNS.map((wording) => wording.exec(text)).find(Boolean);
   if (!match?.groups) return undefined;
   const { kind = "", name, key } = match.groups;
   const of = kind.toLowerCase() === "secret" ? "Secret" : "ConfigMap";

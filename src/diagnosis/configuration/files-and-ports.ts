@@ -1,0 +1,102 @@
+import type { Diagnosis } from "../../model/diagnosis.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
+import { quoting } from "../log/line.ts";
+import { containerInWorkload, pathIn, theContainer, theWorkload, volumeAt } from "../names.ts";
+import { likely, type LogPattern, logPatterns } from "../rule.ts";
+
+export const readOnlyPatterns: LogPattern[] = [
+  ...logPatterns(readOnly, [/read[- ]?only file ?system|\bEROFS\b|ReadOnlyFileSystem/i]),
+  // Programs that try several places report only that none would do.
+  ...logPatterns(
+    (match, evidence) => (hasReadOnlyRoot(evidence) ? readOnly(match, evidence) : denied(match, evidence)),
+    [
+      /No usable temporary directory|could not find a temporary directory|Unable to create temp(?:orary )?(?:Dir|file)/i,
+      /\b(?:is not|isn't|not|must be(?: present and)?) writ(?:e)?able\b|\bunwritable\b/i,
+    ],
+  ),
+];
+
+export const permissionPatterns: LogPattern[] = [
+  ...logPatterns(lowPort, [
+    /\b(?:bind|listen)\b.{0,120}permission denied|permission denied.{0,60}\b(?:bind|listen)|listen EACCES/i,
+    /(?:BindException|SocketException(?: \(13\))?): Permission denied/,
+  ]),
+  ...logPatterns(denied, [
+    /\/[^\s:]{1,200}["'’`)]{0,2}(?::| failed| \(|,)[^/]{0,60}(?:permission denied|operation not permitted)/i,
+    /permission denied[^/]{0,60}\s["'‘`]?\.?\/\w|\bE(?:ACCES|PERM)\b|\bPermissionError\b|kind: PermissionDenied/i,
+    /java\.nio\.file\.AccessDeniedException|UnauthorizedAccessException|Access to the path .{1,200} is denied/,
+    /\b(?:chown|chmod|chgrp|mkdir|touch|setgid|setuid|setgroups|setrlimit|capset|su-exec|sysctl|mount)\b.{0,200}(?:permission denied|not permitted)/i,
+    /has (?:wrong ownership|invalid permissions|group or world access)|must be owned by|permissions on .{1,200} are too open|must be accessible by owner only/i,
+    /\b(?:must|needs? to|has to) (?:be )?(?:run as |started as )?(?:root|superuser)|requires? root|(?:can ?not|must not|refusing to) (?:be )?run (?:\w{1,20} )?as root|"root" execution of/i,
+    /no new privileges" flag is set|(?:missing|requires?|lacks?) .{0,40}\bCAP_[A-Z_]{3,20}|attempt to write a readonly database|read-only directory|does not have (?:the )?(?:write )?(?:access|permissions?) (?:rights )?to (?:write|the directory)/i,
+  ]),
+  ...logPatterns(
+    denied,
+    [
+      /permission[ _]denied(?! for | \(publickey)|operation not permitted|\b(?:errno|os error|error code)[ :=]{1,3}13\b|insufficient (?:file )?permissions|unable to open database file|SQLITE_CANTOPEN/i,
+    ],
+    { vague: true },
+  ),
+];
+
+function hasReadOnlyRoot({ container }: ContainerEvidence): boolean {
+  return container.securityContext?.readOnlyRootFilesystem === true;
+}
+
+function readOnly({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
+  const path = /temp/i.test(input) && !/read-?only/i.test(input) ? "/tmp" : pathIn(input);
+  const volume = volumeAt(evidence, path);
+  const advice = volume
+    ? `${path} is on volume ${volume}. Remove readOnly from its mount for ${containerInWorkload(evidence)}. A ConfigMap or Secret is always read-only, so copy it to an emptyDir first; a disk turns read-only after I/O errors.`
+    : `Mount an emptyDir at the directory ${path ? `for ${path}` : "that it writes to"} for ${containerInWorkload(evidence)}, or set its securityContext.readOnlyRootFilesystem to false.`;
+  return likely(
+    "ReadOnlyFilesystem",
+    quoting(`${theContainer(evidence)} writes to a read-only file system`, input),
+    advice,
+  );
+}
+
+function lowPort({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis | undefined {
+  // A Unix socket is a file like any other.
+  if (/\bunix\b|\.sock\b/.test(input)) return undefined;
+  return likely(
+    "PermissionDenied",
+    quoting(`${theContainer(evidence)} may not listen on its port`, input),
+    `Have ${containerInWorkload(evidence)} listen on a port above 1023 and point the Service's targetPort at it, or set the sysctl net.ipv4.ip_unprivileged_port_start to 0 in the pod's securityContext.`,
+  );
+}
+
+function denied({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
+  const path = pathIn(input);
+  const volume = volumeAt(evidence, path);
+  const advice = path
+    ? `Let the user that ${theContainer(evidence)} runs as use ${path}${volume ? ` on volume ${volume}` : ""}: set securityContext.fsGroup or runAsUser in ${theWorkload(evidence)} to match its owner. fsGroup does not apply to hostPath or NFS; change the owner there.`
+    : `Compare securityContext (runAsUser, fsGroup, capabilities, seccompProfile) of ${containerInWorkload(evidence)} with what its image needs.`;
+  return likely("PermissionDenied", quoting(`${theContainer(evidence)} lacks a permission`, input), advice);
+}
+
+const PORT = /(?:\bport[ =:"]{1,3}|(?:\d\.\d{1,3}|\]|[\s:*"]|localhost):|', )(\d{2,5})\b/i;
+
+export const portPatterns: LogPattern[] = logPatterns(portInUse, [
+  /address (?:is )?(?:already )?in use|\bEADDRINUSE\b|AddrInUse|AddressInUseException|PortInUseException/i,
+  /\bport\b.{0,40}\b(?:already (?:in use|allocated|bound|taken|used|occupied)|(?:is|was) (?:in use|occupied|busy))/i,
+  /another (?:\w{1,20} ){1,2}(?:already )?(?:running|listening) on (?:one of the )?port|Connection in use: \(|could not bind (?:to )?port|Only one usage of each socket address/i,
+]);
+
+function portInUse({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
+  const number = PORT.exec(input)?.[1];
+  const port = number ? `port ${number}` : "the port";
+  const spec = evidence.pod?.spec;
+  const others = (spec?.containers ?? []).map(({ name }) => name).filter((name) => name !== evidence.container.name);
+  const onNode = `find what holds ${port} on the node with ss -tulpn`;
+  const holder = spec?.hostNetwork
+    ? `The pod uses hostNetwork, so ${onNode}.`
+    : others.length > 0
+      ? `The containers of a pod share their ports, so see whether ${others.join(" or ")} listens on ${port}.`
+      : `See whether the program opens ${port} twice; with hostNetwork, ${onNode}.`;
+  return likely(
+    "PortInUse",
+    quoting(`${theContainer(evidence)} finds its port taken`, input),
+    `${holder} Stop that listener, or give ${containerInWorkload(evidence)} another port.`,
+  );
+}

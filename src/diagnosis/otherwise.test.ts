@@ -1,0 +1,29 @@
+import { expect, it } from "vitest";
+import { diagnose } from "./diagnose.ts";
+import { crash, verdict } from "./log/crash.fixture.ts";
+
+it.each([
+  "panic: runtime error: index out of range [3] with length 3\ngoroutine 1 [running]:\nmain.main()\n /src/main.go:9 +0x1d",
+  "ModuleNotFoundError: No module named 'shop'",
+  "TypeError: Cannot read properties of undefined (reading 'id')\n    at main (/app/index.js:4:9)\nNode.js v20.1.0",
+  'Exception in thread "main" java.lang.NullPointerException\n at shop.Main.main(Main.java:4)',
+  "thread 'main' panicked at src/main.rs:4:9:\ncalled `Option::unwrap()` on a `None` value",
+  "/app/shop.rb:4:in `total': undefined method `sum' for nil (NoMethodError)",
+  "PHP Fatal error:  Uncaught Error: Call to undefined function total()",
+  "Unhandled exception. System.NullReferenceException: Object reference not set to an instance of an object.",
+])("a fault in the code is likely the program's own: %j", (log) => {
+  expect(verdict(log)).toBe("Likely ApplicationError");
+});
+
+it("any other fatal line possibly is", () => {
+  expect(diagnose(crash('time="2024-05-01T08:00:00Z" level=fatal msg="the ledger does not balance"'))).toMatchObject({
+    cause: "ApplicationError",
+    confidence: "Possible",
+    summary: "container web stops with an error of its own: the ledger does not balance",
+    evidence: ["the ledger does not balance"],
+  });
+});
+
+it("an exception that the program outlived is not blamed", () => {
+  expect(verdict("TypeError: odd input\nINFO listening on :80")).toBe("Possible Unknown");
+});

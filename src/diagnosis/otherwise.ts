@@ -1,0 +1,106 @@
+import type { Cause } from "../api/finding.ts";
+import type { Diagnosis } from "../model/diagnosis.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
+import { cannotPull, lastRun, pullError, startError } from "./container-status.ts";
+import { citing, type Ending, endingOf, tellingLine, wasKilled } from "./log/ending.ts";
+import { quoting } from "./log/line.ts";
+import { byDepth } from "./log/messages.ts";
+import { kubectl, logsCommand, theContainer, theWorkload } from "./names.ts";
+import { likely } from "./rule.ts";
+
+export const about = {
+  ApplicationError: {
+    signs:
+      "A panic, an uncaught exception or a fatal line that points to no other cause. Likely for a fault in the code, such as a nil pointer or a missing module, and otherwise Possible.",
+    advice: "Go back to the last version that worked, and give the program's authors the stack trace.",
+  },
+  Unknown: {
+    signs: "No rule explains the failure. The finding quotes the kubelet, or the most telling line of the log.",
+    advice: "Read the log of the previous run and the pod's Events.",
+  },
+} satisfies Partial<Record<Cause, { signs: string; advice: string }>>;
+
+/** Errors that only a change to the program or its image can mend. */
+export const BUGS = [
+  // Go and Rust
+  /\bruntime error: |nil pointer dereference|assignment to entry in nil map|interface conversion: |concurrent map (?:read|write|iteration)|all goroutines are asleep|(?:close of|send on) (?:closed|nil) channel|flag redefined|duplicate metrics collector/,
+  /called `Option::unwrap\(\)` on a `None` value|index out of bounds|attempt to \w{1,10} with overflow|stack overflow|has overflowed its stack/,
+  // Python, Node and Ruby
+  /\b(?:Import|ModuleNotFound|Attribute|Type|Name|Syntax|Indentation|Index|Key|ZeroDivision|Recursion|UnboundLocal|Assertion|NotImplemented|Reference|Range|NoMethod|Load|Argument)Error\b/,
+  /No module named |Cannot find (?:module|package) |ERR_(?:MODULE_NOT_FOUND|REQUIRE_ESM|PACKAGE_PATH_NOT_EXPORTED|UNKNOWN_FILE_EXTENSION)|may indicate binary incompatibility|Error loading ASGI app|uninitialized constant|Bundler::GemNotFound/,
+  // The JVM and .NET
+  /\b(?:NullPointer|ClassNotFound|ClassCast|\w{0,6}IndexOutOfBounds|ConcurrentModification|NoSuchBeanDefinition|NullReference|IndexOutOfRange|InvalidCast|TypeLoad|MissingMethod)Exception\b/,
+  /\b(?:NoClassDefFound|NoSuchMethod|NoSuchField|AbstractMethod|UnsupportedClassVersion|IncompatibleClassChange|StackOverflow|Verify)Error\b/,
+  /required a bean of type|form a cycle|Could not load file or assembly|Unable to resolve service for type|Nest can't resolve dependencies/,
+  // PHP and native code
+  /PHP Parse error|Call to (?:undefined|a member function)|Class ["'][\w\\]{1,200}["'] not found|Failed opening required/,
+  /Segmentation fault|\bSIGSEGV\b|double free or corruption|[Aa]ssertion .{1,200} failed|stack smashing detected/,
+];
+
+/** A crash that the runtime blames on the code. */
+export function programBug(evidence: ContainerEvidence, { last }: Ending): Diagnosis | undefined {
+  if (wasKilled(evidence)) return undefined;
+  const line = last.flatMap(byDepth).find((text) => BUGS.some((bug) => bug.test(text)));
+  if (!line) return undefined;
+  const image = evidence.container.image || "its image";
+  const advice = `This is a fault in the program or in how ${image} was built. Run the last version that worked in ${theWorkload(evidence)}, and give its authors the stack trace from ${logsCommand(evidence)}.`;
+  return citing(likely("ApplicationError", quoting(`${theContainer(evidence)} crashes`, line), advice), line);
+}
+
+/** The program states why it stops, in words that point to no other cause. */
+export function ownError(evidence: ContainerEvidence, ending: Ending): Diagnosis | undefined {
+  const { reason, all } = ending;
+  // Go's log.Fatal and many scripts state no level.
+  const isLastWord = reason === all[0] && /\b(?:failed to|unable to|error)\b/i.test(reason?.lines[0] ?? "");
+  if (!(reason?.stated || isLastWord) || wasKilled(evidence)) return undefined;
+  const line = tellingLine(ending);
+  const summary = quoting(`${theContainer(evidence)} stops with an error of its own`, line);
+  const advice = `Read what led up to it with ${logsCommand(evidence)}, and look the message up in the program's documentation. If it began with a change to ${theWorkload(evidence)}, take that change back.`;
+  return citing({ ...likely("ApplicationError", summary, advice), confidence: "Possible" }, line);
+}
+
+/** A failure that no rule explains, in the words of the kubelet or the container. */
+export function unknown(evidence: ContainerEvidence): Diagnosis {
+  if (cannotPull(evidence)) {
+    return unexplained(
+      `${evidence.container.image} cannot be pulled`,
+      pullError(evidence),
+      "Check the image's name and tag, the pod's pull secrets, and that the node can reach the registry.",
+    );
+  }
+  const refusal = startError(evidence);
+  const waiting = evidence.status.state?.waiting?.reason;
+  if (!evidence.logOnly && (refusal || (!lastRun(evidence) && waiting !== "CrashLoopBackOff"))) {
+    return unexplained(
+      `${theContainer(evidence)} cannot be started`,
+      refusal ?? waiting,
+      `Read the pod's Events with ${kubectl(evidence, "describe pod")}.`,
+    );
+  }
+  // With no pod behind it, the log may be that of a program that is doing well.
+  if (evidence.logOnly && !evidence.target && !evidence.pod) {
+    return unexplained(
+      "the log shows no cause that podmend knows",
+      tellingLine(endingOf(evidence)),
+      "If the program does fail, pass the log of a run that ended (kubectl logs --previous), and add its pod with -f (kubectl describe pod).",
+    );
+  }
+  const denied = evidence.log.state === "denied" ? ` podmend may not read it: ${evidence.log.detail}` : "";
+  return unexplained(
+    `${theContainer(evidence)} ${howItEnds(evidence)}`,
+    // The line at which a process was killed says nothing, and differs every time.
+    wasKilled(evidence) ? undefined : tellingLine(endingOf(evidence)),
+    `Read its log with ${logsCommand(evidence)}.${denied}`,
+  );
+}
+
+function howItEnds(evidence: ContainerEvidence): string {
+  const run = lastRun(evidence);
+  if (evidence.logOnly || !run) return "fails for a reason that podmend does not know";
+  return run.reason === "OOMKilled" ? "is killed for lack of memory" : `exits with code ${run.exitCode}`;
+}
+
+function unexplained(statement: string, words: string | undefined, advice: string): Diagnosis {
+  const summary = quoting(statement, words);
+  return citing({ cause: "Unknown", confidence: "Possible", lasting: false, summary, advice }, words);
+}
