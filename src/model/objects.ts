@@ -1,4 +1,13 @@
-// Kubernetes objects as they are on the wire. The client's generated types say `Date` where the wire has text.
+// Kubernetes objects as they are on the wire: the client library's types, with the fields that the API server
+// always fills made required.
+import type * as k8s from "@kubernetes/client-node";
+
+/** The library's types say `Date` where the wire has text, and `_default` where it has `default`. */
+export type Wire<T> = T extends Date
+  ? string
+  : T extends (infer Item)[]
+    ? Wire<Item>[]
+    : { [Key in keyof T as Key extends `_${infer Name}` ? Name : Key]: Wire<T[Key]> };
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export interface JsonObject {
@@ -6,36 +15,23 @@ export interface JsonObject {
 }
 export type Labels = Record<string, string>;
 
-export interface OwnerReference {
-  apiVersion: string;
-  kind: string;
-  name: string;
-  uid: string;
-  controller?: boolean;
-}
+export type OwnerReference = Wire<k8s.V1OwnerReference>;
+export type Requirement = Wire<k8s.V1LabelSelectorRequirement>;
+export type LabelSelector = Wire<k8s.V1LabelSelector>;
+export type NodeSelectorTerm = Wire<k8s.V1NodeSelectorTerm>;
+export type Toleration = Wire<k8s.V1Toleration>;
+export type Probe = Wire<k8s.V1Probe>;
+export type Volume = Wire<k8s.V1Volume>;
+export type ObjectCondition = Wire<k8s.V1PodCondition>;
 
-export interface ManagedFieldsEntry {
+export interface ManagedFieldsEntry extends Wire<k8s.V1ManagedFieldsEntry> {
   manager: string;
   operation: "Apply" | "Update";
-  apiVersion?: string;
-  time?: string;
-  subresource?: string;
-  fieldsType?: string;
   fieldsV1?: JsonObject;
 }
 
-export interface ObjectMeta {
+export interface ObjectMeta extends Wire<k8s.V1ObjectMeta> {
   name: string;
-  namespace?: string;
-  uid?: string;
-  resourceVersion?: string;
-  generation?: number;
-  creationTimestamp?: string;
-  deletionTimestamp?: string;
-  labels?: Labels;
-  annotations?: Labels;
-  finalizers?: string[];
-  ownerReferences?: OwnerReference[];
   managedFields?: ManagedFieldsEntry[];
 }
 
@@ -53,75 +49,14 @@ export interface ObjectRef {
   uid?: string;
 }
 
-export interface Requirement {
-  key: string;
-  operator: string;
-  values?: string[];
-}
-
-export interface LabelSelector {
-  matchLabels?: Labels;
-  matchExpressions?: Requirement[];
-}
-
-export interface NodeSelectorTerm {
-  matchExpressions?: Requirement[];
-  matchFields?: Requirement[];
-}
-
-export interface Toleration {
-  key?: string;
-  operator?: string;
-  value?: string;
-  effect?: string;
-}
-
-export interface Probe {
-  initialDelaySeconds?: number;
-  periodSeconds?: number;
-  failureThreshold?: number;
-}
-
-export interface Container {
-  name: string;
+export interface Container extends Wire<k8s.V1Container> {
   image: string;
-  imagePullPolicy?: string;
-  command?: string[];
-  args?: string[];
-  workingDir?: string;
-  env?: { name: string; value?: string; valueFrom?: JsonObject }[];
-  volumeMounts?: { name: string; mountPath: string }[];
-  restartPolicy?: string;
-  restartPolicyRules?: { exitCodes?: { operator?: string; values?: number[] } }[];
-  startupProbe?: Probe;
-  readinessProbe?: Probe;
-  livenessProbe?: Probe;
-  lifecycle?: Partial<Record<"postStart" | "preStop", { exec?: { command?: string[] } }>>;
-  resources?: { limits?: Record<string, string> };
-  securityContext?: { readOnlyRootFilesystem?: boolean };
 }
 
-export interface Volume {
-  name: string;
-  persistentVolumeClaim?: { claimName: string };
-  hostPath?: { path: string };
-}
-
-export interface PodSpec {
+export interface PodSpec extends Wire<k8s.V1PodSpec> {
   containers: Container[];
   initContainers?: Container[];
-  restartPolicy?: string;
-  nodeName?: string;
-  nodeSelector?: Labels;
-  affinity?: {
-    nodeAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: { nodeSelectorTerms: NodeSelectorTerm[] } };
-  };
-  tolerations?: Toleration[];
-  hostNetwork?: boolean;
-  enableServiceLinks?: boolean;
-  serviceAccountName?: string;
   imagePullSecrets?: { name: string }[];
-  volumes?: Volume[];
 }
 
 export interface PodTemplate {
@@ -129,66 +64,34 @@ export interface PodTemplate {
   spec: PodSpec;
 }
 
-export interface Termination {
-  exitCode: number;
-  reason?: string;
-  message?: string;
+/** A container that never started has null for its times. */
+export interface Termination extends Omit<k8s.V1ContainerStateTerminated, "startedAt" | "finishedAt"> {
   startedAt?: string | null;
   finishedAt?: string | null;
 }
 
-export interface ContainerState {
-  waiting?: { reason?: string; message?: string };
-  running?: { startedAt?: string };
+export interface ContainerState extends Omit<Wire<k8s.V1ContainerState>, "terminated"> {
   terminated?: Termination;
 }
 
-export interface ContainerStatus {
+export interface ContainerStatus extends Partial<Omit<Wire<k8s.V1ContainerStatus>, "state" | "lastState">> {
   name: string;
-  image?: string;
-  imageID?: string;
   ready: boolean;
-  started?: boolean;
   restartCount: number;
   state?: ContainerState;
   lastState?: ContainerState;
 }
 
-export interface ObjectCondition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-  lastTransitionTime?: string;
-}
+type StatusLists = "initContainerStatuses" | "containerStatuses";
 
 export interface Pod extends KubeObject {
   spec: PodSpec;
-  status?: {
-    phase?: string;
-    reason?: string;
-    conditions?: ObjectCondition[];
-    initContainerStatuses?: ContainerStatus[];
-    containerStatuses?: ContainerStatus[];
-  };
+  status?: Omit<Wire<k8s.V1PodStatus>, StatusLists> & Partial<Record<StatusLists, ContainerStatus[]>>;
 }
 
 export interface Node extends KubeObject {
-  spec?: { unschedulable?: boolean; taints?: { key: string; value?: string; effect: string }[] };
-  status?: {
-    conditions?: ObjectCondition[];
-    nodeInfo?: {
-      architecture?: string;
-      operatingSystem?: string;
-      containerRuntimeVersion?: string;
-      kernelVersion?: string;
-      kubeletVersion?: string;
-      osImage?: string;
-    };
-  };
+  spec?: Wire<k8s.V1NodeSpec>;
+  status?: Omit<Wire<k8s.V1NodeStatus>, "nodeInfo"> & { nodeInfo?: Partial<k8s.V1NodeSystemInfo> };
 }
 
-export interface Secret extends KubeObject {
-  type?: string;
-  data?: Record<string, string>;
-}
+export interface Secret extends KubeObject, Pick<k8s.V1Secret, "type" | "data"> {}
