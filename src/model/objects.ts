@@ -24,13 +24,13 @@ export type Probe = Wire<k8s.V1Probe>;
 export type Volume = Wire<k8s.V1Volume>;
 export type ObjectCondition = Wire<k8s.V1PodCondition>;
 
-export interface ManagedFieldsEntry extends Wire<k8s.V1ManagedFieldsEntry> {
+export interface ManagedFieldsEntry extends Omit<Wire<k8s.V1ManagedFieldsEntry>, "fieldsV1"> {
   manager: string;
   operation: "Apply" | "Update";
   fieldsV1?: JsonObject;
 }
 
-export interface ObjectMeta extends Wire<k8s.V1ObjectMeta> {
+export interface ObjectMeta extends Omit<Wire<k8s.V1ObjectMeta>, "managedFields"> {
   name: string;
   managedFields?: ManagedFieldsEntry[];
 }
@@ -49,11 +49,13 @@ export interface ObjectRef {
   uid?: string;
 }
 
-export interface Container extends Wire<k8s.V1Container> {
+export interface Container extends Omit<Wire<k8s.V1Container>, "restartPolicyRules"> {
   image: string;
+  /** Saved files may hold only a part of a rule. */
+  restartPolicyRules?: { exitCodes?: Partial<k8s.V1ContainerRestartRuleOnExitCodes> }[];
 }
 
-export interface PodSpec extends Wire<k8s.V1PodSpec> {
+export interface PodSpec extends Omit<Wire<k8s.V1PodSpec>, "containers" | "initContainers"> {
   containers: Container[];
   initContainers?: Container[];
   imagePullSecrets?: { name: string }[];

@@ -27,7 +27,8 @@ describe("trimNode", () => {
   it("keeps what scheduling needs and drops the bulk", () => {
     const spec = { unschedulable: true, taints: [{ key: "edge", effect: "NoSchedule" }] };
     const [ready, nodeInfo] = [{ type: "Ready", status: "True" }, { architecture: "arm64" }];
-    const status = { nodeInfo, conditions: [{ type: "DiskPressure", status: "False" }, ready], images: ["many"] };
+    const images = [{ names: ["many"] }];
+    const status = { nodeInfo, conditions: [{ type: "DiskPressure", status: "False" }, ready], images };
     expect(trimNode({ ...labelled, spec, status })).toEqual({
       ...labelled,
       metadata: { name: "pi", labels: labelled.metadata.labels, annotations: {} },

@@ -1,8 +1,8 @@
 // Pure: the ceilings that someone has written down.
 import type { KubeObject } from "../../model/objects.ts";
-import { footprintAt, type Growth, requestFollows, type SizedSpec, sizeOf } from "./footprint.ts";
+import { footprintAt, type Growth, requestFollows, sizeOf } from "./footprint.ts";
 import type { Ceiling, Top } from "./ladder.ts";
-import { amountOf, MI, memoryIn } from "./quantity.ts";
+import { amountOf, memoryIn, MI } from "./quantity.ts";
 
 type LimitRangeItem = { type: string } & Partial<
   Record<"max" | "default" | "maxLimitRequestRatio", Record<string, string>>
@@ -52,7 +52,7 @@ export function limitRangeCeiling({ metadata, spec }: LimitRange, growth: Growth
 
 /** Above it, the pod's own cgroup would kill the container. */
 export function podLevelCeiling(growth: Growth): Ceiling {
-  const { resources }: SizedSpec = growth.pod.spec;
+  const { resources } = growth.pod.spec;
   return {
     name: "the pod's own resources.limits.memory",
     advice: "Raise it together with the container's.",

@@ -7,11 +7,6 @@ export const OOM_KILLED = "OOMKilled";
 
 type Resources = Partial<Record<"limits" | "requests", Record<string, string>>>;
 
-export interface SizedSpec extends PodSpec {
-  resources?: Resources;
-  overhead?: Record<string, string>;
-}
-
 /** In bytes. */
 export interface Size {
   limit?: number;
@@ -44,7 +39,7 @@ export function sizeOf({ limits, requests }: Resources = {}): Size {
  * The rule that keeps the QoS class: a request that equals its limit goes on doing so, and any other stays put.
  * Pod-level resources decide the class themselves, and take their default request from the containers'.
  */
-export function requestFollows(spec: SizedSpec, { limit, request }: Size): boolean {
+export function requestFollows(spec: PodSpec, { limit, request }: Size): boolean {
   const { limits, requests } = spec.resources ?? {};
   return request === limit && Object.keys({ ...limits, ...requests }).length === 0;
 }
@@ -71,7 +66,7 @@ export interface Footprint {
   overhead: number;
 }
 
-export function footprintOf(spec: SizedSpec, size = (each: Container): Size => sizeOf(resourcesOf(each))): Footprint {
+export function footprintOf(spec: PodSpec, size = (each: Container): Size => sizeOf(resourcesOf(each))): Footprint {
   const podLevel = sizeOf(spec.resources);
   return {
     use: peakOf(spec, (each) => size(each).limit ?? size(each).request ?? 0),

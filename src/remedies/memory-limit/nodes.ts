@@ -1,13 +1,13 @@
 // What the nodes can hold, and what the scheduler can still place on them.
 import type { KubeReader } from "../../kube/access.ts";
-import type { Node, Pod } from "../../model/objects.ts";
+import type { Node, Pod, PodSpec } from "../../model/objects.ts";
 import { hasEnded } from "../../workloads/containers.ts";
-import type { Workload } from "../../workloads/workload.ts";
 import { canLandOnNow, mayLandOn } from "../../workloads/scheduling.ts";
+import type { Workload } from "../../workloads/workload.ts";
 import type { Fleet } from "./fleet.ts";
-import { footprintAt, footprintOf, type Growth, type SizedSpec } from "./footprint.ts";
+import { footprintAt, footprintOf, type Growth } from "./footprint.ts";
 import { type Ceiling, rungBelow } from "./ladder.ts";
-import { formatBytes, MI, memoryIn } from "./quantity.ts";
+import { formatBytes, memoryIn, MI } from "./quantity.ts";
 
 /** Each costs a list of its pods. */
 const MAX_NODES_SURVEYED = 16;
@@ -31,7 +31,7 @@ function staysOnItsNode({ ref }: Workload, { spec }: Pod): boolean {
   return ref.kind === "DaemonSet" || (spec.volumes ?? []).some((volume) => volume.persistentVolumeClaim);
 }
 
-function requestOf(spec: SizedSpec): number {
+function requestOf(spec: PodSpec): number {
   const { request, overhead } = footprintOf(spec);
   return request + overhead;
 }

@@ -17,29 +17,13 @@ export interface ResourceQuota extends KubeObject {
   status?: { used?: Record<string, string> };
 }
 
-interface AffinityTerm {
-  namespaces?: string[];
-  namespaceSelector?: object;
-}
-
-interface PodAffinity {
-  requiredDuringSchedulingIgnoredDuringExecution?: AffinityTerm[];
-  preferredDuringSchedulingIgnoredDuringExecution?: { podAffinityTerm: AffinityTerm }[];
-}
-
-interface ScopedSpec extends PodSpec {
-  activeDeadlineSeconds?: number;
-  priorityClassName?: string;
-  affinity?: PodSpec["affinity"] & { podAffinity?: PodAffinity; podAntiAffinity?: PodAffinity };
-}
-
 const COUNTED = [
   ["limits.memory", "limit"],
   ["requests.memory", "request"],
   ["memory", "request"],
 ] as const;
 
-function looksAcrossNamespaces({ affinity }: ScopedSpec): boolean {
+function looksAcrossNamespaces({ affinity }: PodSpec): boolean {
   return [affinity?.podAffinity, affinity?.podAntiAffinity]
     .flatMap((rules) => [
       ...(rules?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
@@ -48,7 +32,7 @@ function looksAcrossNamespaces({ affinity }: ScopedSpec): boolean {
     .some(({ namespaces = [], namespaceSelector }) => namespaces.length > 0 || namespaceSelector !== undefined);
 }
 
-function isInScope(spec: ScopedSpec, { scopeName, operator, values }: Scope): boolean {
+function isInScope(spec: PodSpec, { scopeName, operator, values }: Scope): boolean {
   switch (scopeName) {
     case "Terminating":
       return spec.activeDeadlineSeconds !== undefined;

@@ -2,12 +2,12 @@ import type { Refusal } from "../../model/plan.ts";
 import { controllerOf } from "../../workloads/owners.ts";
 import type { RemedyContext } from "../remedy.ts";
 import type { Failed } from "./bans.ts";
-import { type Growth, type SizedSpec, sizeOf } from "./footprint.ts";
+import { type Growth, sizeOf } from "./footprint.ts";
 import type { Ceiling } from "./ladder.ts";
 import { formatBytes } from "./quantity.ts";
 
 export function noLimit({ pod, evidence, diagnosis }: RemedyContext): Refusal {
-  const { resources }: SizedSpec = pod.spec;
+  const { resources } = pod.spec;
   if (!sizeOf(resources).limit) {
     return { reason: "NodePressure", advice: `There is no limit for podmend to raise. ${diagnosis.advice}` };
   }

@@ -1,9 +1,9 @@
 // Pure: where replacing pods cannot help or would do harm, whatever the injector has done.
 import type { Cause } from "../../api/finding.ts";
-import { failingContainers } from "../../workloads/failures.ts";
-import type { Container, Pod, PodSpec, Volume } from "../../model/objects.ts";
+import type { Container, Pod, PodSpec } from "../../model/objects.ts";
 import type { Refusal } from "../../model/plan.ts";
 import { containersOf, timeOf } from "../../workloads/containers.ts";
+import { failingContainers } from "../../workloads/failures.ts";
 import type { RemedyContext } from "../remedy.ts";
 import { ownEntries } from "./choices.ts";
 
@@ -72,21 +72,18 @@ export function objectionTo({ workload, diagnosis, evidence, pod }: RemedyContex
   };
 }
 
-type LocalVolume = Volume & { emptyDir?: { medium?: string }; ephemeral?: object };
-type Mount = NonNullable<Container["volumeMounts"]>[number] & { readOnly?: boolean };
-
 /** A volume of the template that ends with the pod, and to which the application has had the chance to write. */
 function volumeWithData(pod: Pod, template: PodSpec): string | undefined {
   const annotations = pod.metadata.annotations ?? {};
   if (annotations[SAFE_TO_EVICT] === "true") return undefined;
   const disposable = annotations[`${SAFE_TO_EVICT}-local-volumes`]?.split(",") ?? [];
   const local = (template.volumes ?? [])
-    .filter(({ emptyDir, ephemeral }: LocalVolume) => ephemeral ?? (emptyDir && emptyDir.medium !== "Memory"))
+    .filter(({ emptyDir, ephemeral }) => ephemeral ?? (emptyDir && emptyDir.medium !== "Memory"))
     .map(({ name }) => name)
     .filter((name) => !disposable.includes(name));
   return containersOf(pod)
     .filter(({ role, status: { state, lastState } }) => role !== "init" && (!state?.waiting || lastState?.terminated))
-    .flatMap(({ spec }): Mount[] => spec.volumeMounts ?? [])
+    .flatMap(({ spec }) => spec.volumeMounts ?? [])
     .find(({ name, mountPath, readOnly }) => local.includes(name) && !readOnly && !SCRATCH_PATH.test(mountPath))?.name;
 }
 

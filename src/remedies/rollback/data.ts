@@ -15,17 +15,16 @@ import { allContainers } from "./summary.ts";
 
 const GONE_WITH_THE_POD = ["emptyDir", "ephemeral", "configMap", "secret", "projected", "downwardAPI", "image"];
 
-type Mount = NonNullable<Container["volumeMounts"]>[number] & { readOnly?: boolean };
-type AnyVolume = Volume & { hostPath?: { type?: string }; persistentVolumeClaim?: { readOnly?: boolean } };
+type Mount = { name: string; readOnly?: boolean };
 
 /** A mount with no volume is that of a StatefulSet's claim template. */
-function keepsData(volume: AnyVolume | undefined): boolean {
+function keepsData(volume: Volume | undefined): boolean {
   if (!volume) return true;
   const isDevice = volume.hostPath?.type === "Socket" || volume.hostPath?.type === "CharDevice";
   return !isDevice && !volume.persistentVolumeClaim?.readOnly && !GONE_WITH_THE_POD.some((type) => type in volume);
 }
 
-function writableVolume(container: Container & { volumeDevices?: Mount[] }, spec: PodSpec): string | undefined {
+function writableVolume(container: Container, spec: PodSpec): string | undefined {
   const mounts: Mount[] = [...(container.volumeMounts ?? []), ...(container.volumeDevices ?? [])];
   const volumeOf = (mount: Mount): Volume | undefined => spec.volumes?.find(({ name }) => name === mount.name);
   return mounts.find((mount) => !mount.readOnly && keepsData(volumeOf(mount)))?.name;

@@ -1,33 +1,32 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { policySpecSchema } from "../../api/policy.ts";
-import type { Pod } from "../../model/objects.ts";
+import type { Container, Pod, Probe } from "../../model/objects.ts";
 import type { Outcome } from "../../model/plan.ts";
 import { caseOf, MULTI } from "../multi-arch-image/world.fixture.ts";
 import type { RemedyContext } from "../remedy.ts";
 import { startupProbe } from "./index.ts";
-import type { StartedPod } from "./never-passed.ts";
-import { allowanceOf, lengthened, type ProbedContainer, type WholeProbe } from "./probe.ts";
+import { allowanceOf, lengthened } from "./probe.ts";
 
 const DEFAULTS = { periodSeconds: 10, timeoutSeconds: 1, successThreshold: 1, failureThreshold: 3 };
-const HTTP: WholeProbe = { httpGet: { port: 8080, path: "/healthz", scheme: "HTTP" }, ...DEFAULTS };
-const MESHED: WholeProbe = { ...HTTP, httpGet: { port: 15020, path: "/app-health/app/livez" } };
+const HTTP: Probe = { httpGet: { port: 8080, path: "/healthz", scheme: "HTTP" }, ...DEFAULTS };
+const MESHED: Probe = { ...HTTP, httpGet: { port: 15020, path: "/app-health/app/livez" } };
 const REFUSED = "Liveness probe failed: dial tcp 10.0.0.5:8080: connect: connection refused";
 const STARTUP_REFUSED = REFUSED.replace("Liveness", "Startup");
 const PROXY = { name: "proxy", image: "proxy:1" };
 const at = (seconds: number): string => new Date(1_700_000_000_000 + seconds * 1000).toISOString();
 
 interface Story {
-  container?: Partial<ProbedContainer>;
+  container?: Partial<Container>;
   /** Where the pod differs from its template. */
-  inPod?: Partial<ProbedContainer>;
-  others?: ProbedContainer[];
-  injected?: ProbedContainer[];
+  inPod?: Partial<Container>;
+  others?: Container[];
+  injected?: Container[];
   ranSeconds?: number;
   events?: string[];
   /** After the pod's start. */
   readinessChangedAt?: number;
-  newerPodProbe?: WholeProbe;
+  newerPodProbe?: Probe;
   maxStartup?: string;
   isBare?: boolean;
   changes?: Partial<RemedyContext>;
@@ -38,7 +37,7 @@ async function outcomeOf(story: Story): Promise<Outcome | undefined> {
   const base = await caseOf({ image: "app:1", registry: { "app:1": MULTI } });
   const written = { name: "app", image: "app:1", livenessProbe: HTTP, ...story.container };
   const container = { ...written, ...story.inPod };
-  const pod: StartedPod = {
+  const pod: Pod = {
     ...base.pod,
     metadata: { name: "web-1", creationTimestamp: at(0) },
     spec: { containers: [container, ...others, ...injected] },
@@ -98,7 +97,7 @@ test("an existing one changes in its failureThreshold alone", async () => {
   });
 });
 
-test.each<WholeProbe>([
+test.each<Probe>([
   { exec: { command: ["redis-cli", "-a", "hunter2", "ping"] } },
   { httpGet: { port: 80, httpHeaders: [{ name: "Authorization", value: "Bearer hunter2" }] } },
   { httpGet: { port: 80, path: "/healthz?token=hunter2" } },
@@ -109,7 +108,7 @@ test.each<WholeProbe>([
 
 const failing = (words: string): Story => ({ events: [REFUSED, `Liveness probe failed: ${words}`] });
 const withStartup = { container: { startupProbe: HTTP }, events: [STARTUP_REFUSED] };
-const declaring = (...ports: number[]): Partial<ProbedContainer> => ({
+const declaring = (...ports: number[]): Partial<Container> => ({
   ports: ports.map((containerPort) => ({ containerPort })),
 });
 

@@ -1,20 +1,12 @@
 import { durationMs } from "../../api/duration.ts";
 import { namesIn } from "../../diagnosis/names.ts";
-import type { Json } from "../../model/objects.ts";
+import type { Container, Json, Probe } from "../../model/objects.ts";
 import type { FieldChange, Outcome, Plan } from "../../model/plan.ts";
 import { containerNamed } from "../../workloads/containers.ts";
-import type { RemedyContext, Remedy } from "../remedy.ts";
+import type { Remedy, RemedyContext } from "../remedy.ts";
 import { CHANGE_WORKLOADS } from "../rights.ts";
 import { type KilledStart, killedWhileStarting } from "./never-passed.ts";
-import {
-  allowanceOf,
-  guardOf,
-  lengthened,
-  mayHoldSecret,
-  type ProbedContainer,
-  timingOf,
-  type WholeProbe,
-} from "./probe.ts";
+import { allowanceOf, guardOf, lengthened, mayHoldSecret, timingOf } from "./probe.ts";
 import { wasKilledByTemplate } from "./same-probe.ts";
 import { faultOf } from "./wrong-probe.ts";
 
@@ -46,7 +38,7 @@ async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
     "TemplateChanged",
     `The probe that kills container ${name} is not what the ${kind} now describes. Let its rollout finish, or delete the pod.`,
   );
-  const container: ProbedContainer | undefined = containerNamed(workload.podSpec, name);
+  const container: Container | undefined = containerNamed(workload.podSpec, name);
   const guard = container && guardOf(container);
   if (!container || !guard) return templateChanged;
 
@@ -87,8 +79,8 @@ async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
 
 function planWith(
   { workload, evidence }: RemedyContext,
-  { name, startupProbe: existing }: ProbedContainer,
-  longer: WholeProbe,
+  { name, startupProbe: existing }: Container,
+  longer: Probe,
   killed: KilledStart,
 ): Plan {
   const probePath = [evidence.role === "app" ? "containers" : "initContainers", { name }, "startupProbe"];

@@ -1,14 +1,9 @@
 // The API keeps no record of a probe's successes, so that there was none has to be read from what they would have left.
 import { lastRun, ownEvents } from "../../diagnosis/container-status.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
-import type { Pod, PodSpec } from "../../model/objects.ts";
+import type { Pod, Probe } from "../../model/objects.ts";
 import { timeOf } from "../../workloads/containers.ts";
-import { guardOf, type ProbeField, timingOf, type WholeProbe } from "./probe.ts";
-
-export interface StartedPod extends Pod {
-  spec: PodSpec & { terminationGracePeriodSeconds?: number };
-  status?: Pod["status"] & { startTime?: string };
-}
+import { guardOf, type ProbeField, timingOf } from "./probe.ts";
 
 export interface KilledStart {
   /** What the probe's failure Events say. */
@@ -28,7 +23,7 @@ const FAILED: Record<ProbeField, RegExp> = {
 };
 
 /** Undefined unless the last run was killed as early as its probe can kill, and nothing shows that it ever served. */
-export function killedWhileStarting(evidence: ContainerEvidence, pod: StartedPod): KilledStart | undefined {
+export function killedWhileStarting(evidence: ContainerEvidence, pod: Pod): KilledStart | undefined {
   const { container } = evidence;
   const [guard, run] = [guardOf(container), lastRun(evidence)];
   if (!guard || !run) return undefined;
@@ -47,17 +42,14 @@ export function killedWhileStarting(evidence: ContainerEvidence, pod: StartedPod
 }
 
 /** A pod's conditions start out False together with its start time, and keep that time until they change. */
-function hasBeenReady({ status }: ContainerEvidence, pod: StartedPod): boolean {
+function hasBeenReady({ status }: ContainerEvidence, pod: Pod): boolean {
   const condition = pod.status?.conditions?.find(({ type }) => type === "ContainersReady");
   const changedAfterMs = timeOf(condition?.lastTransitionTime) - timeOf(pod.status?.startTime);
   return status.ready || changedAfterMs > ROUNDING_SECONDS * 1000;
 }
 
 /** The first probe comes within a period of the delay, and one that times out holds up the next. */
-function lengthsOfFailedStart(
-  probe: WholeProbe,
-  { spec }: StartedPod,
-): { shortestSeconds: number; longestSeconds: number } {
+function lengthsOfFailedStart(probe: Probe, { spec }: Pod): { shortestSeconds: number; longestSeconds: number } {
   const { initialDelaySeconds, periodSeconds, timeoutSeconds, failureThreshold } = timingOf(probe);
   const grace = probe.terminationGracePeriodSeconds ?? spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;
   const probing = failureThreshold * Math.max(periodSeconds, timeoutSeconds) + Math.min(periodSeconds, timeoutSeconds);

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Pod } from "../../model/objects.ts";
+import type { Container, Pod } from "../../model/objects.ts";
 import { containerNamed, timeOf } from "../../workloads/containers.ts";
 import type { RemedyContext } from "../remedy.ts";
-import { guardOf, type ProbedContainer, timingOf } from "./probe.ts";
+import { guardOf, timingOf } from "./probe.ts";
 
 /** Whether the probe that killed is the template's, as it stands there or as a mesh has pointed it at its proxy. */
 export async function wasKilledByTemplate(
   { pod, evidence, workload, kube }: RemedyContext,
-  inTemplate: ProbedContainer,
+  inTemplate: Container,
 ): Promise<boolean> {
   const [killer, written] = [guardOf(evidence.container), guardOf(inTemplate)];
   if (!killer || killer.field !== written?.field) return false;

@@ -1,5 +1,4 @@
-import type { PodSpec } from "../../model/objects.ts";
-import type { ProbedContainer, WholeProbe } from "./probe.ts";
+import type { Container, PodSpec, Probe } from "../../model/objects.ts";
 
 /** Failures that no wait ends. A file or socket that a probe's command misses may well be made later. */
 const LASTING_FAILURES: [RegExp, string][] = [
@@ -14,12 +13,7 @@ const LASTING_FAILURES: [RegExp, string][] = [
 ];
 
 /** Completes "The probe …". Undefined where only trying can tell. */
-export function faultOf(
-  probe: WholeProbe,
-  container: ProbedContainer,
-  spec: PodSpec,
-  failures: string[],
-): string | undefined {
+export function faultOf(probe: Probe, container: Container, spec: PodSpec, failures: string[]): string | undefined {
   const port = (probe.httpGet ?? probe.tcpSocket ?? probe.grpc)?.port;
   const own = portsOf(container);
   // The containers of a pod share their ports.
@@ -30,6 +24,6 @@ export function faultOf(
   return LASTING_FAILURES.find(([wording]) => failures.some((failure) => wording.test(failure)))?.[1];
 }
 
-function portsOf({ ports = [] }: ProbedContainer): number[] {
+function portsOf({ ports = [] }: Container): number[] {
   return ports.map(({ containerPort }) => containerPort);
 }
