@@ -1,24 +1,22 @@
-import { partOf } from "../kube/parts.ts";
 import type { KubeReader } from "../kube/access.ts";
 import { INVALID_NAME, isStatus } from "../kube/errors.ts";
-import type { Platform } from "../model/image.ts";
+import { partOf } from "../kube/parts.ts";
 import type { Part } from "../model/evidence.ts";
+import type { Platform } from "../model/image.ts";
 import type { KubeObject, ObjectRef } from "../model/objects.ts";
 import type { Unchecked } from "../model/report.ts";
-import { SharedReads } from "../workloads/shared-reads.ts";
-import { listWebhookConfigurations } from "../workloads/injectors.ts";
-import { requireNamespace } from "../cli/diagnose/scope.ts";
 import { policiesOf } from "../policy/list.ts";
-import { entryOf, Inventory, KINDS } from "./inventory.ts";
-import type { Surroundings } from "./surroundings.ts";
-import type { Stock } from "./use.ts";
+import { listWebhookConfigurations } from "../workloads/injectors.ts";
+import { SharedReads } from "../workloads/shared-reads.ts";
+import { withTemplate, Inventory, KINDS } from "./inventory.ts";
+import type { ScanInput, ClusterContext } from "./types.ts";
 
 function orNone<T>(part: Part<T[]>): T[] {
   return part.state === "present" ? part.value : [];
 }
 
 /** These only improve the advice, so what may not be read is left out. */
-export async function surroundingsIn(kube: KubeReader): Promise<Surroundings> {
+export async function readContext(kube: KubeReader): Promise<ClusterContext> {
   const reads = new SharedReads(kube);
   const [nodes, policies, webhooks] = await Promise.all([
     partOf(() => reads.nodes()),
@@ -35,21 +33,16 @@ export async function surroundingsIn(kube: KubeReader): Promise<Surroundings> {
 }
 
 /** Of one namespace, or of all. */
-export async function stockOfCluster(
-  kube: KubeReader,
-  surroundings: Surroundings,
-  platform: Platform,
-  namespace: string | undefined,
-): Promise<Stock> {
-  await requireNamespace(kube, namespace);
-  const inventory = new Inventory(platform, surroundings);
+export async function readCluster(kube: KubeReader, platform: Platform, namespace?: string): Promise<ScanInput> {
+  const cluster = await readContext(kube);
+  const inventory = new Inventory(platform, cluster);
   const unchecked: Unchecked[] = [];
   for (const type of KINDS) {
     const listed = await partOf(async () => {
-      for await (const object of kube.list({ ...type, namespace })) await inventory.add(entryOf(object));
+      for await (const object of kube.list({ ...type, namespace })) await inventory.add(withTemplate(object));
     });
     const what = type.kind === "Pod" ? "the Pods, and so any injected sidecars" : `the ${type.kind}s`;
     if (listed.state === "denied") unchecked.push({ what, why: listed.detail });
   }
-  return { uses: await inventory.finish(), unchecked };
+  return { uses: await inventory.finish(), unchecked, cluster };
 }

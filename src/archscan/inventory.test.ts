@@ -11,13 +11,13 @@ import {
   stampAgo,
 } from "../../test/support/objects.ts";
 import type { KubeObject } from "../model/objects.ts";
-import { entryOf, Inventory } from "./inventory.ts";
+import { withTemplate, Inventory } from "./inventory.ts";
 
 async function usesOf(...objects: KubeObject[]): Promise<string[]> {
   const inventory = new Inventory(ARM64, { get: async () => undefined, nodes: [], policies: [], webhooks: [] });
-  for (const each of objects) await inventory.add(entryOf(each));
+  for (const each of objects) await inventory.add(withTemplate(each));
   return (await inventory.finish()).map(
-    ({ holder, container, origin }) => `${holder.target.kind} ${container.image} ${origin}`,
+    ({ workload, container, origin }) => `${workload.target.kind} ${container.image} ${origin}`,
   );
 }
 

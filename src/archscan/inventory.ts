@@ -1,24 +1,23 @@
-import { launchOf } from "../workloads/launch.ts";
+import { LRUCache } from "lru-cache";
+import { hasPersistentVolumes } from "../images/volumes.ts";
 import { readPart } from "../kube/parts.ts";
 import { refKey, refOf } from "../kube/refs.ts";
 import type { Platform } from "../model/image.ts";
-import type { Container, KubeObject, ObjectRef, Pod, PodSpec, PodTemplate } from "../model/objects.ts";
+import type { Container, KubeObject, Labels, ObjectRef, Pod, PodSpec, PodTemplate } from "../model/objects.ts";
+import { fallbackPolicy } from "../policy/list.ts";
 import { policiesFor } from "../policy/policies.ts";
 import { startedBy } from "../shell/command-line.ts";
-import { mayLandOn } from "../workloads/scheduling.ts";
-import { hasPersistentVolumes } from "../images/volumes.ts";
 import { isWorkloadKind, workloadOf } from "../workloads/adapters.ts";
 import { hasEnded, timeOf } from "../workloads/containers.ts";
 import { pickInjector } from "../workloads/injectors.ts";
+import { launchOf } from "../workloads/launch.ts";
 import { managerOf } from "../workloads/managers.ts";
+import { nodePlatforms } from "../workloads/nodes.ts";
 import { controllerOf } from "../workloads/owners.ts";
 import { type Origin, originOf } from "../workloads/revisions.ts";
-import { nodePlatforms } from "../workloads/nodes.ts";
-import { fallbackPolicy } from "../policy/list.ts";
-import { remember } from "./memo.ts";
+import { mayLandOn } from "../workloads/scheduling.ts";
 import { keptOffBy } from "./platform.ts";
-import { bareNamespace, type Surroundings } from "./surroundings.ts";
-import type { Holder, Use } from "./use.ts";
+import type { WorkloadSummary, ClusterContext, ImageUse } from "./types.ts";
 
 /** Owners come before what they own. */
 export const KINDS = [
@@ -31,7 +30,7 @@ export const KINDS = [
   { apiVersion: "v1", kind: "Pod" },
 ];
 
-export interface Entry {
+export interface TemplateObject {
   object: KubeObject & {
     spec?: { replicas?: number; volumeClaimTemplates?: unknown[] };
     status?: { desiredNumberScheduled?: number };
@@ -42,12 +41,12 @@ export interface Entry {
 
 /** A controller of pods. `top` is the workload that it belongs to, which may be itself. */
 interface Parent {
-  holder: Holder;
+  workload: WorkloadSummary;
   outline: KubeObject;
   top: KubeObject;
 }
 
-export function entryOf(object: KubeObject): Entry {
+export function withTemplate(object: KubeObject): TemplateObject {
   if (object.kind === "Pod") return { object, template: object as Pod };
   const { spec } = object as { spec?: { template: PodTemplate; jobTemplate?: { spec: { template: PodTemplate } } } };
   return { object, template: (spec?.jobTemplate?.spec ?? spec)?.template ?? { spec: { containers: [] } } };
@@ -58,7 +57,7 @@ function containersIn(spec: PodSpec): Container[] {
 }
 
 /** Just enough of a controller to tell its pods' own containers from injected ones. */
-function outlineOf({ object: { apiVersion, kind, metadata }, template }: Entry): KubeObject {
+function outlineOf({ object: { apiVersion, kind, metadata }, template }: TemplateObject): KubeObject {
   const containers = containersIn(template.spec).map(({ name, image, command, args }) => ({
     name,
     image,
@@ -80,22 +79,28 @@ function ownerOf(object: KubeObject): ObjectRef | undefined {
 
 /** Turns objects, given in the order of KINDS, into uses. A pod leaves nothing behind unless it adds a new use. */
 export class Inventory {
-  private readonly uses = new Map<string, Use>();
+  private readonly uses = new Map<string, ImageUse>();
   private readonly parents = new Map<string | undefined, Parent>();
   /** Owners that were not read themselves, and are known only by what they own. */
-  private readonly strangers = new Map<string, Holder>();
-  /** The newest of each stranger's ReplicaSets that are scaled to zero. */
-  private readonly idle = new Map<string, Entry>();
+  private readonly unreadOwners = new Map<string, WorkloadSummary>();
+  /** The newest of each unread owner's ReplicaSets that are scaled to zero. */
+  private readonly idle = new Map<string, TemplateObject>();
   /** ReplicaSets that were scaled to zero. Their evicted pods linger, but never run again. */
   private readonly retired = new Set<string | undefined>();
-  private readonly namespaces = new Map<string, Promise<KubeObject>>();
+  private readonly namespaces = new LRUCache<string, Promise<Labels>>({
+    max: 1000,
+    memoMethod: async (name) => {
+      const found = await readPart(this.cluster, { apiVersion: "v1", kind: "Namespace", name });
+      return { "kubernetes.io/metadata.name": name, ...(found.state === "present" && found.value.metadata.labels) };
+    },
+  });
 
   constructor(
     private readonly platform: Platform,
-    private readonly surroundings: Surroundings,
+    private readonly cluster: ClusterContext,
   ) {}
 
-  async add(entry: Entry): Promise<void> {
+  async add(entry: TemplateObject): Promise<void> {
     const { object, template } = entry;
     const owner = ownerOf(object);
     const parent = owner && this.parents.get(owner.uid);
@@ -105,47 +110,47 @@ export class Inventory {
       if (!parent) this.noteIdle(owner, entry);
       return;
     }
-    const holder = parent?.holder ?? (await this.holderFor(entry, owner));
-    if (!parent) for (const container of containersIn(template.spec)) this.record(holder, template.spec, container);
+    const workload = parent?.workload ?? (await this.summaryFor(entry, owner));
+    if (!parent) for (const container of containersIn(template.spec)) this.record(workload, template.spec, container);
     if (object.metadata.uid && isWorkloadKind(refOf(object))) {
       const outline = outlineOf(entry);
-      this.parents.set(object.metadata.uid, { holder, outline, top: parent?.top ?? outline });
+      this.parents.set(object.metadata.uid, { workload, outline, top: parent?.top ?? outline });
     }
   }
 
-  async finish(): Promise<Use[]> {
-    const active = new Set([...this.strangers.values()].map(({ target }) => refKey(target)));
+  async finish(): Promise<ImageUse[]> {
+    const active = new Set([...this.unreadOwners.values()].map(({ target }) => refKey(target)));
     for (const [key, entry] of this.idle) {
       if (active.has(key)) continue;
       const { spec } = entry.template;
-      const holder = await this.holderFor(entry, ownerOf(entry.object));
-      for (const container of containersIn(spec)) this.record(holder, spec, container);
+      const workload = await this.summaryFor(entry, ownerOf(entry.object));
+      for (const container of containersIn(spec)) this.record(workload, spec, container);
     }
     return [...this.uses.values()];
   }
 
-  private noteIdle(owner: ObjectRef, entry: Entry): void {
-    const createdAt = (each?: Entry): number => timeOf(each?.object.metadata.creationTimestamp);
+  private noteIdle(owner: ObjectRef, entry: TemplateObject): void {
+    const createdAt = (each?: TemplateObject): number => timeOf(each?.object.metadata.creationTimestamp);
     if (createdAt(entry) >= createdAt(this.idle.get(refKey(owner)))) this.idle.set(refKey(owner), entry);
   }
 
-  private async addPod(entry: Entry, owner: ObjectRef | undefined, parent: Parent | undefined): Promise<void> {
+  private async addPod(entry: TemplateObject, owner: ObjectRef | undefined, parent: Parent | undefined): Promise<void> {
     const pod = { ...entry.object, apiVersion: "v1", spec: entry.template.spec } as Pod;
     if (owner && (pod.metadata.deletionTimestamp || this.retired.has(owner.uid))) return;
-    const holder = parent?.holder ?? (await this.holderFor(entry, owner));
+    const workload = parent?.workload ?? (await this.summaryFor(entry, owner));
     const top = parent?.top ?? pod;
     const lineage = { chain: parent ? [pod, parent.outline] : [pod], top };
     for (const spec of containersIn(pod.spec)) {
-      if (this.uses.has(keyOf(holder, spec))) continue;
-      const origin = await originOf(this.surroundings, { pod, spec }, lineage, workloadOf(top));
+      if (this.uses.has(keyOf(workload, spec))) continue;
+      const origin = await originOf(this.cluster, { pod, spec }, lineage, workloadOf(top));
       if (origin === "outdated" && hasEnded(pod)) continue;
       const injector = origin === "injected" ? await this.injectorOf(pod, spec.name) : undefined;
-      this.record(holder, pod.spec, spec, origin, injector);
+      this.record(workload, pod.spec, spec, origin, injector);
     }
   }
 
   private record(
-    holder: Holder,
+    workload: WorkloadSummary,
     spec: PodSpec,
     container: Container,
     origin: Origin = "template",
@@ -153,45 +158,44 @@ export class Inventory {
   ): void {
     const { name, image, imagePullPolicy } = container;
     const { serviceAccountName, imagePullSecrets } = spec;
-    remember(this.uses, keyOf(holder, container), () => ({
-      holder,
+    const key = keyOf(workload, container);
+    if (this.uses.has(key)) return;
+    this.uses.set(key, {
+      workload,
       container: { name, image, imagePullPolicy },
       launch: launchOf(container),
       origin,
       injector,
       account: { serviceAccountName, imagePullSecrets },
-    }));
+    });
   }
 
   private async injectorOf(pod: Pod, container: string): Promise<string | undefined> {
     const { metadata } = await this.namespaceOf(pod);
-    const found = pickInjector(this.surroundings.webhooks, { pod, container, namespaceLabels: metadata.labels ?? {} });
+    const found = pickInjector(this.cluster.webhooks, { pod, container, namespaceLabels: metadata.labels ?? {} });
     return found && `MutatingWebhookConfiguration ${found.metadata.name}`;
   }
 
-  private async holderFor(entry: Entry, owner: ObjectRef | undefined): Promise<Holder> {
-    if (!owner) return this.newHolder(entry, refOf(entry.object));
+  private async summaryFor(entry: TemplateObject, owner: ObjectRef | undefined): Promise<WorkloadSummary> {
+    if (!owner) return this.summarize(entry, refOf(entry.object));
     // One owner may have pods of several sorts, of which only some are kept off the platform.
     const rule = keptOffBy(entry.template.spec, this.platform);
     const key = `${refKey(owner)} ${rule}`;
-    const known = this.strangers.get(key);
+    const known = this.unreadOwners.get(key);
     if (known) {
       known.pods += podsOf(entry);
       return known;
     }
-    const holder = { ...(await this.newHolder(entry, owner)), managedBy: undefined };
-    this.strangers.set(key, holder);
-    return holder;
+    const workload = { ...(await this.summarize(entry, owner)), managedBy: undefined };
+    this.unreadOwners.set(key, workload);
+    return workload;
   }
 
-  private async newHolder(entry: Entry, { uid: _uid, ...target }: ObjectRef): Promise<Holder> {
+  private async summarize(entry: TemplateObject, { uid: _uid, ...target }: ObjectRef): Promise<WorkloadSummary> {
     const { object, template, source } = entry;
-    const { nodes, policies } = this.surroundings;
-    const [policy = fallbackPolicy()] = policiesFor(
-      policies,
-      { metadata: template.metadata ?? {} },
-      await this.namespaceOf(object),
-    );
+    const { nodes, policies } = this.cluster;
+    const namespace = await this.namespaceOf(object);
+    const [policy = fallbackPolicy()] = policiesFor(policies, { metadata: template.metadata ?? {} }, namespace);
     const manager = managerOf(object);
     const unbound = { ...template.spec, nodeName: undefined };
     return {
@@ -206,23 +210,18 @@ export class Inventory {
     };
   }
 
-  private namespaceOf({ metadata: { namespace: name = "default" } }: KubeObject): Promise<KubeObject> {
-    return remember(this.namespaces, name, async () => {
-      const found = await readPart(this.surroundings, { apiVersion: "v1", kind: "Namespace", name });
-      const bare = bareNamespace(name);
-      const labels = { ...bare.metadata.labels, ...(found.state === "present" && found.value.metadata.labels) };
-      return { ...bare, metadata: { name, labels } };
-    });
+  private async namespaceOf({ metadata: { namespace: name = "default" } }: KubeObject): Promise<KubeObject> {
+    return { apiVersion: "v1", kind: "Namespace", metadata: { name, labels: await this.namespaces.memo(name) } };
   }
 }
 
-function podsOf({ object }: Entry): number {
+function podsOf({ object }: TemplateObject): number {
   return object.status?.desiredNumberScheduled ?? object.spec?.replicas ?? 1;
 }
 
 /** Leaves out the options of a command line, which may differ for every pod. */
 function keyOf(
-  { target, source, keptOffBy: rule }: Holder,
+  { target, source, keptOffBy: rule }: WorkloadSummary,
   { name, image, command = [], args = [] }: Container,
 ): string {
   const programs = startedBy([...command, ...args]).map(({ file, isMain }) => [file.replace(/^-.*/s, ""), isMain]);

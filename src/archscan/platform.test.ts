@@ -1,28 +1,6 @@
 import { expect, test } from "vitest";
 import type { PodSpec, Requirement } from "../model/objects.ts";
-import { formatPlatform } from "../registry/platform.ts";
-import { keptOffBy, targetPlatform } from "./platform.ts";
-
-test.for([
-  ["linux/arm64", "linux/arm64"],
-  ["Linux/aarch64", "linux/arm64"],
-  ["linux/arm64/v8", "linux/arm64"],
-  ["linux/arm", "linux/arm/v7"],
-])("--platform %s is %s", ([text = "", expected]) => {
-  expect(formatPlatform(targetPlatform([text]))).toBe(expected);
-});
-
-test.for<[string[], string]>([
-  [[], "say which platform"],
-  [[""], "is not OS/ARCHITECTURE"],
-  [["linux/arm46"], "unknown architecture"],
-  [["linux/arm64/v7"], "variant"],
-  [["darwin/arm64"], "only Linux"],
-  [["linux/arm64,linux/amd64"], "one platform"],
-  [["linux/arm64", "linux/amd64"], "one platform"],
-])("--platform %j is refused", ([values, message]) => {
-  expect(() => targetPlatform(values)).toThrow(message);
-});
+import { keptOffBy } from "./platform.ts";
 
 const arch = (operator: string, ...values: string[]): Requirement => ({ key: "kubernetes.io/arch", operator, values });
 const pool: Requirement = { key: "pool", operator: "In", values: ["old"] };

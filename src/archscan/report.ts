@@ -1,22 +1,21 @@
 import { CONFIDENCES } from "../api/finding.ts";
-import { describeRef, refKey } from "../kube/refs.ts";
-import type { Report, ReportedFinding, Unchecked } from "../model/report.ts";
 import { findingId } from "../findings/findings.ts";
-import { reported } from "../cli/diagnose/findings.ts";
-import { plain } from "../cli/output.ts";
-import { groupsOf } from "./memo.ts";
+import { reported } from "../findings/report.ts";
+import { describeRef, refKey } from "../kube/refs.ts";
+import { groupsOf } from "../model/group-by.ts";
+import type { Report, ReportedFinding, Unchecked } from "../model/report.ts";
+import { isIncompatible } from "./compatibility.ts";
 import { canonicalImage } from "./registries.ts";
-import type { Result } from "./scan.ts";
-import type { Use } from "./use.ts";
-import { breaks } from "./verdict.ts";
+import type { ScanResult } from "./scan.ts";
+import type { ImageUse } from "./types.ts";
 
 /** The worst first. */
 const VERDICTS = ["Mislabelled", "NoBuild", "Unchecked", "KeptOff", "Fine"] as const;
-type Outcome = (typeof VERDICTS)[number];
+type ScanVerdict = (typeof VERDICTS)[number];
 
 export interface ScanFinding extends ReportedFinding {
   image: string;
-  verdict: Outcome;
+  verdict: ScanVerdict;
   replacement?: string;
   /** The workload and its container, for people. */
   usedBy: string;
@@ -36,74 +35,74 @@ export interface ScanReport extends Report {
     scope: string;
     workloads: number;
     /** Each image counts once, under the worst verdict of its containers. */
-    images: Record<Outcome, number>;
+    images: Record<ScanVerdict, number>;
   };
 }
 
 export interface ReportOptions {
   platform: string;
   scope: string;
-  failOnKeptOff: boolean;
+  failOnKeptOff?: boolean;
 }
 
 const SOME_WEBHOOK = "an admission webhook";
 
-function describeUse({ holder, container, origin, injector = SOME_WEBHOOK }: Use): string {
+function describeUse({ workload, container, origin, injector = SOME_WEBHOOK }: ImageUse): string {
   const notes = {
     template: [],
     outdated: ["in pods of an earlier revision"],
     injected: [`injected by ${injector}`],
   }[origin];
-  const parts = [describeRef(holder.target), `container ${container.name}`, ...notes];
-  return `${[...parts, ...(holder.pods === 0 ? ["with no pods"] : [])].join(", ")}${holder.source ? ` (${holder.source})` : ""}`;
+  const parts = [describeRef(workload.target), `container ${container.name}`, ...notes];
+  return `${[...parts, ...(workload.pods === 0 ? ["with no pods"] : [])].join(", ")}${workload.source ? ` (${workload.source})` : ""}`;
 }
 
-function outcomeOf({ use, verdict }: Result): Outcome {
-  return use.holder.keptOffBy ? "KeptOff" : verdict.kind;
+function verdictOf({ use, compatibility }: ScanResult): ScanVerdict {
+  return use.workload.keptOffBy ? "KeptOff" : compatibility.kind;
 }
 
-function summaryOf({ use: { holder, container }, verdict }: Result, platform: string): string {
+function summaryOf({ use: { workload, container }, compatibility }: ScanResult, platform: string): string {
   let ofImage = "would run there";
-  if (breaks(verdict)) ofImage = verdict.why;
-  else if (verdict.kind === "Unchecked") ofImage = `was not checked: ${verdict.why}`;
-  const rule = holder.keptOffBy ? `The ${holder.keptOffBy} keeps the pods off ${platform}. ` : "";
+  if (isIncompatible(compatibility)) ofImage = compatibility.why;
+  else if (compatibility.kind === "Unchecked") ofImage = `was not checked: ${compatibility.why}`;
+  const rule = workload.keptOffBy ? `The ${workload.keptOffBy} keeps the pods off ${platform}. ` : "";
   return `${rule}${container.image} ${ofImage}`;
 }
 
-function findingOf(result: Result, platform: string): ScanFinding {
-  const { use, verdict, suggestion } = result;
-  const { holder, container, origin, injector } = use;
+function findingOf(result: ScanResult, platform: string): ScanFinding {
+  const { use, compatibility, suggestion } = result;
+  const { workload, container, origin, injector } = use;
   const found = suggestion && "image" in suggestion ? suggestion : undefined;
   const advice = [
     found && `Use ${found.image}, which is proved for ${found.provedFor.join(" and ")}.`,
     suggestion?.advice,
     origin === "injected" &&
-      breaks(verdict) &&
+      isIncompatible(compatibility) &&
       `Change it in the settings of ${injector ?? SOME_WEBHOOK}, which injects it.`,
     origin === "outdated" && "The workload's template has moved on: let its rollout finish.",
-    holder.keptOffBy && `To move the workload, allow ${platform} in that rule once all its images run there.`,
+    workload.keptOffBy && `To move the workload, allow ${platform} in that rule once all its images run there.`,
   ];
   const finding = reported(
     {
-      id: findingId(holder.target, JSON.stringify([container, use.launch.command, use.launch.args, holder.source])),
-      target: holder.target,
+      id: findingId(workload.target, JSON.stringify([container, use.launch.command, use.launch.args, workload.source])),
+      target: workload.target,
       container: container.name,
       cause: "WrongArchitecture",
-      confidence: breaks(verdict) ? verdict.confidence : "Confirmed",
+      confidence: isIncompatible(compatibility) ? compatibility.confidence : "Confirmed",
       state: found ? "Suggested" : "NeedsHuman",
       summary: summaryOf(result, platform),
       action:
         found && origin === "template" ? `set the image of container ${container.name} to ${found.image}` : undefined,
       advice: advice.filter(Boolean).join(" "),
-      pods: { failing: holder.pods, total: holder.pods },
+      pods: { failing: workload.pods, total: workload.pods },
       reason: suggestion && "reason" in suggestion ? suggestion.reason : undefined,
-      managedBy: holder.managedBy,
+      managedBy: workload.managedBy,
     },
-    breaks(verdict) ? verdict.evidence : [],
+    isIncompatible(compatibility) ? compatibility.evidence : [],
   );
   const { image } = container;
-  const extras = { replacement: found?.image, usedBy: describeUse(use), source: holder.source, injector };
-  return { ...finding, image, verdict: outcomeOf(result), ...extras };
+  const extras = { replacement: found?.image, usedBy: describeUse(use), source: workload.source, injector };
+  return { ...finding, image, verdict: verdictOf(result), ...extras };
 }
 
 /** What surely breaks, then what hides it, then what has no replacement. An image's findings stay together. */
@@ -120,35 +119,29 @@ function worstFirst(findings: ScanFinding[]): ScanFinding[] {
     .flat();
 }
 
-/** JSON and YAML leave some control characters as they are, and they too end up on terminals. */
-function harmless(report: ScanReport): ScanReport {
-  return JSON.parse(JSON.stringify(report), (_key, value: unknown) =>
-    typeof value === "string" ? plain(value) : value,
-  ) as ScanReport;
-}
-
 export function reportOf(
-  unordered: Result[],
+  unordered: ScanResult[],
   gaps: Unchecked[],
   { platform, scope, failOnKeptOff }: ReportOptions,
 ): ScanReport {
-  const imageOf = ({ use }: Result): string => canonicalImage(use.container.image);
+  const imageOf = ({ use }: ScanResult): string => canonicalImage(use.container.image);
   const results = unordered
     .map((result) => ({ result, key: `${imageOf(result)} ${describeUse(result.use)}` }))
     .toSorted((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)))
     .map(({ result }) => result);
-  const having = (...outcomes: Outcome[]): Result[] => results.filter((each) => outcomes.includes(outcomeOf(each)));
-  const findingsOf = (some: Result[]): ScanFinding[] => worstFirst(some.map((each) => findingOf(each, platform)));
-  const whyOf = ({ verdict }: Result): string => ("why" in verdict ? verdict.why : "");
-  const listed = (group: [Result, ...Result[]]): { image: string; usedBy: string[] } => ({
+  const having = (...verdicts: ScanVerdict[]): ScanResult[] =>
+    results.filter((each) => verdicts.includes(verdictOf(each)));
+  const findingsOf = (some: ScanResult[]): ScanFinding[] => worstFirst(some.map((each) => findingOf(each, platform)));
+  const whyOf = ({ compatibility }: ScanResult): string => ("why" in compatibility ? compatibility.why : "");
+  const listed = (group: [ScanResult, ...ScanResult[]]): { image: string; usedBy: string[] } => ({
     image: group[0].use.container.image,
     usedBy: group.map(({ use }) => describeUse(use)),
   });
 
   const images = { Mislabelled: 0, NoBuild: 0, Unchecked: 0, KeptOff: 0, Fine: 0 };
   for (const group of groupsOf(results, imageOf)) {
-    const outcomes = new Set(group.map(outcomeOf));
-    images[VERDICTS.find((verdict) => outcomes.has(verdict)) ?? "Unchecked"]++;
+    const verdicts = new Set(group.map(verdictOf));
+    images[VERDICTS.find((verdict) => verdicts.has(verdict)) ?? "Unchecked"]++;
   }
   const keptOff = findingsOf(having("KeptOff"));
   const unread = groupsOf(having("Unchecked"), (each) => `${imageOf(each)} ${whyOf(each)}`).map((group) => ({
@@ -156,11 +149,16 @@ export function reportOf(
     why: whyOf(group[0]),
     ...listed(group),
   }));
-  return harmless({
+  return {
     findings: [...findingsOf(having("Mislabelled", "NoBuild")), ...(failOnKeptOff ? keptOff : [])],
     unchecked: [...gaps, ...unread],
     keptOff: failOnKeptOff ? [] : keptOff,
     fine: groupsOf(having("Fine"), imageOf).map(listed),
-    scanned: { platform, scope, workloads: new Set(results.map(({ use }) => refKey(use.holder.target))).size, images },
-  });
+    scanned: {
+      platform,
+      scope,
+      workloads: new Set(results.map(({ use }) => refKey(use.workload.target))).size,
+      images,
+    },
+  };
 }

@@ -1,92 +1,151 @@
+import { LRUCache } from "lru-cache";
+import pLimit from "p-limit";
 import { imagesOf, type PodImages } from "../evidence/images.ts";
-import type { ImageReader, Platform } from "../model/image.ts";
+import { failedMappings, noCandidateAdvice } from "../images/advice.ts";
+import { firstReplacement } from "../images/candidates.ts";
+import { meteredReader } from "../images/metered-reader.ts";
+import { Search, SearchStopped } from "../images/search.ts";
+import { groupsOf } from "../model/group-by.ts";
+import type { ImageReader, NodePlatform, Platform } from "../model/image.ts";
+import { formatPlatform, parsePlatform, samePlatform } from "../registry/platform.ts";
+import { parseReference } from "../registry/reference.ts";
 import { withRuntimes } from "../workloads/nodes.ts";
-import { mapAtOnce } from "../cli/at-once.ts";
-import type { Progress } from "../cli/progress.ts";
-import { groupsOf, remember } from "./memo.ts";
-import { canonicalImage } from "./registries.ts";
-import { type Suggestion, suggestFor } from "./replacement.ts";
-import { type Surroundings } from "./surroundings.ts";
-import type { Use } from "./use.ts";
-import { breaks, type Verdict, verdictOn } from "./verdict.ts";
+import { distinctPlatforms } from "../workloads/scheduling.ts";
+import { type Incompatibility, isIncompatible, type Compatibility, checkCompatibility } from "./compatibility.ts";
+import { canonicalImage, MAX_CACHED } from "./registries.ts";
+import type { ClusterContext, ImageUse } from "./types.ts";
 
 export const AT_ONCE = 4;
 
-export interface Result {
-  use: Use;
-  verdict: Verdict;
+export interface ScanResult {
+  use: ImageUse;
+  compatibility: Compatibility;
   suggestion?: Suggestion;
 }
 
 export interface ScanTools {
   platform: Platform;
-  surroundings: Surroundings;
+  cluster: ClusterContext;
   registries: { readerFor(pullSecrets: string[]): ImageReader };
-  progress: Progress;
+  progress: { count(title: string, total: number, run: (step: Step) => Promise<unknown>): Promise<void> };
 }
 
-function accessIn({ surroundings, registries }: ScanTools): (use: Use) => Promise<PodImages> {
-  const known = new Map<string, Promise<PodImages>>();
-  return ({ holder: { target }, account }) =>
-    remember(known, JSON.stringify([target.namespace, account]), () => {
-      const metadata = { name: target.name, namespace: target.namespace };
-      const spec = { ...account, serviceAccountName: account.serviceAccountName || undefined, containers: [] };
-      return imagesOf(surroundings, registries, { apiVersion: "v1", kind: "Pod", metadata, spec });
-    });
-}
+/** Runs one piece of work under a name that the progress may show. */
+export type Step = (name: string, work: () => Promise<void>) => Promise<void>;
 
 /** The items of one image go one after another, while its layers' file lists are still in the cache. */
-async function byImage<T>(
+async function byImage<T extends { use: ImageUse }>(
+  { progress }: ScanTools,
+  title: string,
   items: T[],
-  useOf: (item: T) => Use,
-  { title, progress }: { title: string; progress: Progress },
-  work: (item: T) => Promise<void>,
+  work: (item: T) => Promise<unknown>,
 ): Promise<void> {
-  const groups = groupsOf(items, (item) => canonicalImage(useOf(item).container.image));
+  const groups = groupsOf(items, ({ use }) => canonicalImage(use.container.image));
   if (groups.length === 0) return;
   await progress.count(title, groups.length, (step) =>
-    mapAtOnce(groups, AT_ONCE, (group) =>
-      step(useOf(group[0]).container.image, async () => {
+    pLimit(AT_ONCE).map(groups, (group) =>
+      step(group[0].use.container.image, async () => {
         for (const item of group) await work(item);
       }),
     ),
   );
 }
 
-/** Every verdict comes before any search for a replacement, which could use up a registry's quota. */
-export async function scan(uses: Use[], tools: ScanTools): Promise<Result[]> {
-  const { progress } = tools;
-  const platform = withRuntimes(tools.platform, tools.surroundings.nodes);
-  const accessOf = accessIn(tools);
-  const results: Result[] = [];
-  await byImage(
-    uses,
-    (use) => use,
-    { title: "Checking images", progress },
-    async (use) => {
-      results.push({ use, verdict: await verdictOn(use, await accessOf(use), platform) });
+/** Every image is checked before any search for a replacement, which could use up a registry's quota. */
+export async function scan(uses: ImageUse[], tools: ScanTools): Promise<ScanResult[]> {
+  const platform = withRuntimes(tools.platform, tools.cluster.nodes);
+  const access = new LRUCache<string, Promise<PodImages>, ImageUse>({
+    max: MAX_CACHED,
+    memoMethod: (_key, _stale, { context: { workload, account } }) => {
+      const metadata = { name: workload.target.name, namespace: workload.target.namespace };
+      const spec = { ...account, serviceAccountName: account.serviceAccountName || undefined, containers: [] };
+      return imagesOf(tools.cluster, tools.registries, { apiVersion: "v1", kind: "Pod", metadata, spec });
     },
+  });
+  const accessOf = (use: ImageUse): Promise<PodImages> =>
+    access.memo(JSON.stringify([use.workload.target.namespace, use.account]), { context: use });
+
+  const results: ScanResult[] = [];
+  const unread = uses.map((use) => ({ use }));
+  await byImage(tools, "Checking images", unread, async ({ use }) =>
+    results.push({ use, compatibility: await checkCompatibility(use, await accessOf(use), platform) }),
   );
 
-  const searches = new Map<ImageReader, Map<string, Promise<Suggestion>>>();
-  const broken = results.flatMap((result) => (breaks(result.verdict) ? [{ result, breakage: result.verdict }] : []));
-  await byImage(
-    broken,
-    ({ result }) => result.use,
-    { title: "Looking for replacements", progress },
-    async ({ result, breakage }) => {
-      const { container, launch, holder } = result.use;
-      const { images } = await accessOf(result.use);
-      const key = JSON.stringify([
-        container.image,
-        launch,
-        holder.platforms,
-        holder.rules,
-        holder.hasPersistentVolumes,
-      ]);
-      const known = remember(searches, images, () => new Map<string, Promise<Suggestion>>());
-      result.suggestion = await remember(known, key, () => suggestFor(result.use, breakage, images, platform));
-    },
+  // A search is shared only among those who hold the same pull secrets, and so the same reader.
+  const searches = new Map<ImageReader, Map<string, Suggestion>>();
+  const broken = results.filter((result): result is ScanResult & { compatibility: Incompatibility } =>
+    isIncompatible(result.compatibility),
   );
+  await byImage(tools, "Looking for replacements", broken, async (result) => {
+    const { container, launch, workload } = result.use;
+    const { images } = await accessOf(result.use);
+    const key = JSON.stringify([
+      container.image,
+      launch,
+      workload.platforms,
+      workload.rules,
+      workload.hasPersistentVolumes,
+    ]);
+    const known = searches.get(images) ?? new Map<string, Suggestion>();
+    searches.set(images, known);
+    result.suggestion = known.get(key) ?? (await suggestFor(result.use, result.compatibility, images, platform));
+    known.set(key, result.suggestion);
+  });
   return results;
+}
+
+/** An image and the platforms that it is proved for, or the reason why there is none. */
+export type Suggestion = { advice?: string } & ({ image: string; provedFor: string[] } | { reason: string });
+
+/** With no nodes to go by, the image is taken to run today on what it is built for, amd64 before all. */
+function platformsToKeep({ workload }: ImageUse, { facts }: Incompatibility, target: NodePlatform): NodePlatform[] {
+  const builtFor = facts.platforms.filter((each) => each.os === target.os && each.architecture !== target.architecture);
+  const home = builtFor.find(({ architecture }) => architecture === "amd64") ?? builtFor[0];
+  const today = workload.platforms.length > 0 ? workload.platforms : [home ?? target];
+  const configured = workload.rules.platforms.flatMap((text) => parsePlatform(text) ?? []);
+  return distinctPlatforms([...today, ...configured])
+    .filter((each) => each.os === target.os && !samePlatform(each, target))
+    .map((each) => workload.platforms.find((own) => samePlatform(own, each)) ?? { ...each, runtimes: target.runtimes });
+}
+
+/** The remedy's search: first for an image that also runs where the workload does today, then for the target alone. */
+export async function suggestFor(
+  use: ImageUse,
+  incompatibility: Incompatibility,
+  images: ImageReader,
+  platform: NodePlatform,
+): Promise<Suggestion> {
+  const { container, launch, workload } = use;
+  const image = parseReference(container.image);
+  if (!image) return { reason: "NoCandidate" };
+  const scope = {
+    container,
+    image,
+    failed: incompatibility.facts,
+    launch,
+    platform,
+    rules: workload.rules,
+    hasPersistentVolumes: workload.hasPersistentVolumes,
+    retryAdvice: "Scan again later for a replacement.",
+    images: meteredReader(images),
+  };
+  const others = platformsToKeep(use, incompatibility, platform);
+  let search = new Search({ ...scope, required: [platform, ...others] });
+  let caveat: string[] = [];
+  try {
+    let found = await firstReplacement(search);
+    if (!found && others.length > 0) {
+      caveat = [
+        `It is not proved for ${others.map(formatPlatform).join(" or ")}, so switch to it only together with the nodes.`,
+      ];
+      search = new Search({ ...scope, required: [platform] });
+      found = await firstReplacement(search);
+    }
+    if (!found) return { reason: "NoCandidate", advice: await noCandidateAdvice(search) };
+    const advice = [...caveat, ...failedMappings(search)].join(" ") || undefined;
+    return { image: found.image, provedFor: search.scope.required.map(formatPlatform), advice };
+  } catch (error) {
+    if (!(error instanceof SearchStopped)) throw error;
+    return { reason: error.refusal.reason, advice: [...failedMappings(search), error.refusal.advice].join(" ") };
+  }
 }

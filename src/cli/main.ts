@@ -3,7 +3,7 @@ import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { InputError } from "../offline/saved.ts";
 import { ApiError, ConfigError, messageOf } from "../kube/errors.ts";
-import { addArchScanCommand } from "./arch-scan/command.ts";
+import { addArchScanCommand } from "./arch-scan.ts";
 import { addDiagnoseCommand } from "./diagnose/command.ts";
 import { addNodeCheckCommand } from "./node-check.ts";
 import { addRunCommand } from "./run.ts";

@@ -1,3 +1,4 @@
+import type { Step } from "../archscan/scan.ts";
 import { isPluginRunning } from "../kube/credentials/plugin-process.ts";
 import type { ImageReader } from "../model/image.ts";
 import { plain } from "./output.ts";
@@ -32,8 +33,6 @@ export function withProgress(registry: { readerFor(pullSecrets: string[]): Image
     },
   };
 }
-
-type Step = (name: string, work: () => Promise<void>) => Promise<void>;
 
 /** Whole lines, which read as well in a pipeline's log as on a terminal. */
 export class Progress {

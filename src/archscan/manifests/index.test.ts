@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { stockOfManifests } from "./index.ts";
+import { readManifests } from "./index.ts";
 
 const template = (image: string) => ({ spec: { containers: [{ name: "main", image }] } });
 const pod = (name: string) => ({ apiVersion: "v1", kind: "Pod", metadata: { name }, ...template(`${name}:1`) });
@@ -10,7 +10,7 @@ const BOTH = `${A}---\n${B}`;
 
 async function read(input: string | Buffer): Promise<{ images: string[]; unchecked: string[] }> {
   const inputs = { paths: ["-"], stdin: Readable.from([Buffer.from(input)]) };
-  const { uses, unchecked } = await stockOfManifests(inputs, { os: "linux", architecture: "arm64" });
+  const { uses, unchecked } = await readManifests(inputs, { os: "linux", architecture: "arm64" });
   return { images: uses.map(({ container }) => container.image), unchecked: unchecked.map(({ why }) => why) };
 }
 

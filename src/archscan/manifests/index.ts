@@ -1,13 +1,12 @@
 import { API_VERSION } from "../../api/names.ts";
 import type { RemediationPolicy } from "../../api/policy.ts";
-import { filesIn, isFolder, sourceOf } from "../../offline/files.ts";
-import { InputError } from "../../offline/saved.ts";
 import type { Platform } from "../../model/image.ts";
 import type { KubeObject, ObjectRef } from "../../model/objects.ts";
+import { filesIn, isFolder, sourceOf } from "../../offline/files.ts";
+import { InputError } from "../../offline/saved.ts";
 import { readPolicy } from "../../policy/policies.ts";
-import { type Entry, Inventory, KINDS } from "../inventory.ts";
-import type { Surroundings } from "../surroundings.ts";
-import type { Stock } from "../use.ts";
+import { type TemplateObject, Inventory, KINDS } from "../inventory.ts";
+import type { ScanInput, ClusterContext } from "../types.ts";
 import { documentsIn } from "./documents.ts";
 import { type Contents, contentsOf, type Other } from "./objects.ts";
 import { credentialsSchema } from "./schemas.ts";
@@ -51,7 +50,7 @@ async function readFolder(folder: string, inputs: ManifestInputs): Promise<Conte
 }
 
 /** Charts often bring their own pull secrets, and a policy among the files brings its mappings. */
-function surroundingsOf(others: Other[]): Surroundings {
+function contextOf(others: Other[]): ClusterContext {
   const keyOf = ({ kind, namespace, name }: Omit<ObjectRef, "apiVersion">): string =>
     [kind, kind === "Namespace" ? "" : namespace, name].join("/");
   const byKey = new Map(others.map((other) => [keyOf({ ...other.object.metadata, kind: other.object.kind }), other]));
@@ -71,10 +70,7 @@ function surroundingsOf(others: Other[]): Surroundings {
 }
 
 /** Throws InputError for a given file that cannot be understood, and for input with no workload. */
-export async function stockOfManifests(
-  inputs: ManifestInputs,
-  platform: Platform,
-): Promise<Stock & { surroundings: Surroundings }> {
+export async function readManifests(inputs: ManifestInputs, platform: Platform): Promise<ScanInput> {
   if (inputs.paths.filter((path) => path === "-").length > 1)
     throw new InputError("standard input can be read only once");
   const read: Contents[][] = [];
@@ -82,10 +78,10 @@ export async function stockOfManifests(
     read.push((await isFolder(path)) ? await readFolder(path, inputs) : [await readFile(path, inputs)]);
   const all = read.flat();
   const unchecked = all.flatMap((each) => each.unchecked);
-  const surroundings = surroundingsOf(all.flatMap(({ others }) => others));
+  const cluster = contextOf(all.flatMap(({ others }) => others));
 
-  const inventory = new Inventory(platform, surroundings);
-  const rank = ({ object }: Entry): number => KINDS.findIndex(({ kind }) => kind === object.kind);
+  const inventory = new Inventory(platform, cluster);
+  const rank = ({ object }: TemplateObject): number => KINDS.findIndex(({ kind }) => kind === object.kind);
   for (const entry of all.flatMap(({ entries }) => entries).toSorted((a, b) => rank(a) - rank(b)))
     await inventory.add(entry);
   const uses = await inventory.finish();
@@ -93,7 +89,7 @@ export async function stockOfManifests(
     const cause = unchecked[0] ? `. ${unchecked[0].what}: ${unchecked[0].why}` : "";
     throw new InputError(`there is no workload in ${describePaths(inputs.paths)}${cause}`);
   }
-  return { uses, unchecked, surroundings };
+  return { uses, unchecked, cluster };
 }
 
 export function describePaths(paths: string[]): string {

@@ -4,7 +4,7 @@ import { groupOf } from "../../kube/paths.ts";
 import { describeRef, refOf } from "../../kube/refs.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import type { Unchecked } from "../../model/report.ts";
-import { type Entry, KINDS } from "../inventory.ts";
+import { type TemplateObject, KINDS } from "../inventory.ts";
 import { type Document, RENDER_FIRST } from "./documents.ts";
 import { objectSchema, podSpecSchema, templateMetadataSchema } from "./schemas.ts";
 
@@ -17,7 +17,7 @@ export interface Other {
 }
 
 export interface Contents {
-  entries: Entry[];
+  entries: TemplateObject[];
   others: Other[];
   unchecked: Unchecked[];
 }

@@ -1,7 +1,9 @@
 import type { Command } from "commander";
-import { readSaved } from "../../offline/index.ts";
+import { analyzeSaved } from "../../analysis/saved-files.ts";
+import { reportOfSaved } from "../../findings/report.ts";
 import { KubeClient } from "../../kube/client.ts";
 import { describeRef } from "../../kube/refs.ts";
+import { readSaved } from "../../offline/index.ts";
 import { RegistryClient } from "../../registry/client.ts";
 import {
   addClusterFlags,
@@ -16,7 +18,6 @@ import { addOutputFlag, type OutputFlags, printReport } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { UsageError } from "../usage-error.ts";
 import { diagnoseLive } from "./live.ts";
-import { diagnoseSaved } from "./offline.ts";
 import { parseWorkload } from "./scope.ts";
 
 interface DiagnoseFlags extends ClusterFlags, RegistryFlags, OutputFlags {
@@ -32,7 +33,7 @@ async function fromFiles(target: string | undefined, flags: DiagnoseFlags): Prom
   const saved = await readSaved({ files: flags.filename ?? [], logs: flags.log ?? [], stdin: process.stdin });
   const { namespace } = flags;
   const cases = saved.cases.filter((each) => !namespace || (each.target.namespace ?? namespace) === namespace);
-  printReport(await diagnoseSaved({ ...saved, cases }), flags, "Nothing in the files is failing.");
+  printReport(reportOfSaved(await analyzeSaved({ ...saved, cases })), flags, "Nothing in the files is failing.");
 }
 
 async function fromCluster(target: string | undefined, flags: DiagnoseFlags): Promise<void> {
@@ -46,11 +47,8 @@ async function fromCluster(target: string | undefined, flags: DiagnoseFlags): Pr
   const kube = new KubeClient(config);
   try {
     const where = workload ? describeRef(workload) : namespace ? `namespace ${namespace}` : "the cluster";
-    printReport(
-      await diagnoseLive(kube, withProgress(registry), { namespace, workload }),
-      flags,
-      `Nothing is failing in ${where}.`,
-    );
+    const report = await diagnoseLive(kube, withProgress(registry), { namespace, workload });
+    printReport(report, flags, `Nothing is failing in ${where}.`);
   } finally {
     registry.close();
     kube.close();

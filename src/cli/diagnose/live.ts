@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import type { Correlated } from "../../diagnosis/roots.ts";
 import { partOf, readPart } from "../../kube/parts.ts";
 import type { KubeReader } from "../../kube/access.ts";
@@ -13,9 +14,8 @@ import { caveatOf, openFinding } from "../../findings/findings.ts";
 import { readWorkload, workloadOf } from "../../workloads/adapters.ts";
 import { managerOf } from "../../workloads/managers.ts";
 import { traceLineage } from "../../workloads/owners.ts";
-import { mapAtOnce } from "../at-once.ts";
 import { policiesOf } from "../../policy/list.ts";
-import { reported, reportOf } from "./findings.ts";
+import { reported, reportOf } from "../../findings/report.ts";
 import { type Scope, suspectPods } from "./scope.ts";
 
 const AT_ONCE = 6;
@@ -89,7 +89,7 @@ export async function diagnoseLive(kube: KubeReader, registry: AssessTools["regi
   const tools = { kube, registry, nodes: () => reads.nodes() };
   const scenes = await scenesOf(kube, reads, suspects.state === "present" ? suspects.value : []);
   const work = scenes.flatMap((scene) => failuresOf(scene).failures.map((failure) => ({ scene, failure })));
-  const results = await mapAtOnce(work, AT_ONCE, ({ scene, failure }) => resultOf(tools, scene, failure));
+  const results = await pLimit(AT_ONCE).map(work, ({ scene, failure }) => resultOf(tools, scene, failure));
   return reportOf(
     results.flatMap(({ item }) => item ?? []),
     results.flatMap(({ unchecked }) => unchecked),

@@ -1,13 +1,13 @@
 import { refKey } from "../../kube/refs.ts";
 import type { ContainerEvidence, NodeFacts, Part } from "../../model/evidence.ts";
-import { containersOf } from "../../workloads/containers.ts";
+import { groupBy } from "../../model/group-by.ts";
 import { sanitizeLines } from "../../text/sanitize.ts";
+import { containersOf } from "../../workloads/containers.ts";
 import type { Collection } from "../collection.ts";
 import { MAX_LOG_LINES } from "../limits.ts";
 import type { SavedCase } from "../saved.ts";
 import { eventsPart } from "./events.ts";
 import { gatherSuspects } from "./gather-suspects.ts";
-import { groupBy } from "./grouping.ts";
 import { caseKey } from "./match-logs.ts";
 import { nodeFinder } from "./nodes.ts";
 import type { Suspect } from "./suspects.ts";

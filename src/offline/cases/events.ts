@@ -1,8 +1,9 @@
 import type { Part, PodEvent } from "../../model/evidence.ts";
+import { groupBy } from "../../model/group-by.ts";
 import type { ObjectMeta } from "../../model/objects.ts";
 import type { SavedEvent } from "../collection.ts";
 import { MAX_EVENTS_PER_POD } from "../limits.ts";
-import { groupBy, mayEqual } from "./grouping.ts";
+import { mayEqual } from "./grouping.ts";
 
 const NO_NEWS = /Schedul|SandboxChanged|SuccessfulAttachVolume|AddedInterface/;
 

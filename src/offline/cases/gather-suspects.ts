@@ -1,7 +1,8 @@
 import { refKey } from "../../kube/refs.ts";
+import { groupBy } from "../../model/group-by.ts";
 import type { Collection, PodName, PodRow } from "../collection.ts";
 import { EventIndex } from "./events.ts";
-import { finder, groupBy, heldPods } from "./grouping.ts";
+import { finder, heldPods } from "./grouping.ts";
 import { placeLogs } from "./place-logs.ts";
 import { standIn, statesOfEvents, statesOfRow } from "./stand-ins.ts";
 import { type Suspect, troubledContainers } from "./suspects.ts";

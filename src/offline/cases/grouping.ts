@@ -1,19 +1,9 @@
+import { groupBy } from "../../model/group-by.ts";
 import type { Collection, PodName } from "../collection.ts";
 
 /** What is not stated matches anything. */
 export function mayEqual(one: string | undefined, other: string | undefined): boolean {
   return !one || !other || one === other;
-}
-
-export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
 }
 
 /** Finds things by the name of their pod, whether or not they state its namespace. */

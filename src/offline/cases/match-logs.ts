@@ -1,8 +1,9 @@
 import { basename } from "node:path";
 import { refKey } from "../../kube/refs.ts";
 import { matchesSelector } from "../../kube/selectors.ts";
+import { groupBy } from "../../model/group-by.ts";
 import type { LogOwner, SavedLog } from "../collection.ts";
-import { groupBy, mayEqual } from "./grouping.ts";
+import { mayEqual } from "./grouping.ts";
 import type { Suspect } from "./suspects.ts";
 
 export function isNamed({ pod, container, workload, selector, image }: LogOwner): boolean {

@@ -1,13 +1,23 @@
 import type { Finding } from "../api/finding.ts";
 import type { PolicySpec } from "../api/policy.ts";
-import type { Launch, NodePlatform } from "../model/image.ts";
-import type { ObjectRef, PodSpec } from "../model/objects.ts";
-import type { Unchecked } from "../model/report.ts";
 import type { SearchScope } from "../images/scope.ts";
+import type { KubeReader } from "../kube/access.ts";
+import type { Launch, NodePlatform } from "../model/image.ts";
+import type { Node, ObjectRef, PodSpec } from "../model/objects.ts";
+import type { Unchecked } from "../model/report.ts";
+import type { Policy } from "../policy/policies.ts";
+import type { WebhookConfiguration } from "../workloads/injectors.ts";
 import type { Origin } from "../workloads/revisions.ts";
 
+/** What a cluster, or a set of manifests, holds besides its workloads. */
+export interface ClusterContext extends Pick<KubeReader, "get"> {
+  nodes: Node[];
+  policies: Policy[];
+  webhooks: WebhookConfiguration[];
+}
+
 /** What is kept of a workload once its object has been dropped. */
-export interface Holder {
+export interface WorkloadSummary {
   target: ObjectRef;
   /** The file and line of its manifest. */
   source?: string;
@@ -22,8 +32,8 @@ export interface Holder {
 }
 
 /** One container of one workload, however many pods have it. */
-export interface Use {
-  holder: Holder;
+export interface ImageUse {
+  workload: WorkloadSummary;
   container: SearchScope["container"];
   launch: Launch;
   origin: Origin;
@@ -31,7 +41,8 @@ export interface Use {
   account: Pick<PodSpec, "serviceAccountName" | "imagePullSecrets">;
 }
 
-export interface Stock {
-  uses: Use[];
+export interface ScanInput {
+  uses: ImageUse[];
   unchecked: Unchecked[];
+  cluster: ClusterContext;
 }

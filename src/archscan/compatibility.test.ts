@@ -2,14 +2,18 @@ import { expect, test } from "vitest";
 import { ARM64 } from "../../test/support/objects.ts";
 import type { Launch, NodePlatform } from "../model/image.ts";
 import { MISLABELLED, MULTI, type TestImage, TestRegistry } from "../remedies/multi-arch-image/world.fixture.ts";
-import { breaks, verdictOn } from "./verdict.ts";
+import { isIncompatible, checkCompatibility } from "./compatibility.ts";
 
 const ARM_V7 = { os: "linux", architecture: "arm", variant: "v7" };
 
 async function verdictFor(image: TestImage, platform: NodePlatform, launch: Launch = {}): Promise<string> {
   const access = { images: new TestRegistry({ "app:1": image }), deniedSecrets: [] };
-  const verdict = await verdictOn({ container: { name: "app", image: "app:1" }, launch }, access, platform);
-  return breaks(verdict) ? `${verdict.confidence} ${verdict.kind}` : verdict.kind;
+  const compatibility = await checkCompatibility(
+    { container: { name: "app", image: "app:1" }, launch },
+    access,
+    platform,
+  );
+  return isIncompatible(compatibility) ? `${compatibility.confidence} ${compatibility.kind}` : compatibility.kind;
 }
 
 test.each([

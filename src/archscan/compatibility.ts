@@ -1,16 +1,16 @@
 import type { Confidence } from "../api/finding.ts";
 import { describeBinary, foreignBinary, usuallyRuns } from "../diagnosis/image/wrong-architecture.ts";
 import type { PodImages } from "../evidence/images.ts";
-import type { ImageBuild, ImageFacts, NodePlatform, RegistryFailure } from "../model/image.ts";
-import { fallbackIn, formatPlatform, hasForeignConfig, selectPlatform } from "../registry/platform.ts";
-import { formatReference, parseReference } from "../registry/reference.ts";
 import { type Program, readPrograms } from "../images/programs.ts";
 import { inspector, offers } from "../images/proof.ts";
+import type { ImageBuild, ImageFacts, NodePlatform, Platform, ProgramFile, RegistryFailure } from "../model/image.ts";
+import { fallbackIn, formatPlatform, hasForeignConfig, selectPlatform } from "../registry/platform.ts";
+import { formatReference, parseReference } from "../registry/reference.ts";
+import { isShell } from "../shell/invocation.ts";
 import { checksConfigAtCreate, pullsExactPlatformOnly, refusesForeignConfig } from "../workloads/nodes.ts";
-import { doubtAbout } from "./program.ts";
-import type { Use } from "./use.ts";
+import type { ImageUse } from "./types.ts";
 
-export interface Breakage {
+export interface Incompatibility {
   kind: "Mislabelled" | "NoBuild";
   confidence: Confidence;
   /** Continues a sentence that starts with the image. */
@@ -19,22 +19,22 @@ export interface Breakage {
   facts: ImageFacts;
 }
 
-export type Verdict = Breakage | { kind: "Fine" } | { kind: "Unchecked"; why: string };
+export type Compatibility = Incompatibility | { kind: "Fine" } | { kind: "Unchecked"; why: string };
 
 const MAX_PLATFORMS_NAMED = 8;
 const PLACEHOLDER = /\{\{|\$[{(\w]|<\w.*>|%\w+%/;
 const NOT_ALL_RUN = ", which only some 64-bit processors run";
 const LIST = new Intl.ListFormat("en-GB");
 
-export function breaks(verdict: Verdict): verdict is Breakage {
-  return verdict.kind === "Mislabelled" || verdict.kind === "NoBuild";
+export function isIncompatible(compatibility: Compatibility): compatibility is Incompatibility {
+  return compatibility.kind === "Mislabelled" || compatibility.kind === "NoBuild";
 }
 
-function unchecked(why: string): Verdict {
+function unchecked(why: string): Compatibility {
   return { kind: "Unchecked", why };
 }
 
-function unread({ trouble, message }: RegistryFailure, deniedSecrets: string[]): Verdict {
+function unread({ trouble, message }: RegistryFailure, deniedSecrets: string[]): Compatibility {
   const lacksSecrets = (trouble === "Denied" || trouble === "NotFound") && deniedSecrets.length > 0;
   return unchecked(
     lacksSecrets ? `${message} (you may not read the pull secret ${deniedSecrets.join(", ")})` : message,
@@ -62,7 +62,12 @@ function fallbackOf(facts: ImageFacts, platform: NodePlatform): { note: string; 
   return { note, confidence: "Possible" };
 }
 
-function noBuild(facts: ImageFacts, platform: NodePlatform, confidence: Confidence, evidence: string[] = []): Breakage {
+function noBuild(
+  facts: ImageFacts,
+  platform: NodePlatform,
+  confidence: Confidence,
+  evidence: string[] = [],
+): Incompatibility {
   const offered = [...new Set(facts.platforms.map(formatPlatform))].slice(0, MAX_PLATFORMS_NAMED);
   const fallback = fallbackOf(facts, platform);
   const others = offered.length > 0 ? `, only for ${LIST.format(offered)}` : "";
@@ -76,7 +81,7 @@ function noBuild(facts: ImageFacts, platform: NodePlatform, confidence: Confiden
 }
 
 /** Native programs under an image config that names another platform, which only some runtimes mind. */
-function wrongConfig(facts: ImageFacts, build: ImageBuild, platform: NodePlatform): Breakage | undefined {
+function wrongConfig(facts: ImageFacts, build: ImageBuild, platform: NodePlatform): Incompatibility | undefined {
   const { runtimes = [] } = platform;
   const isRefused = runtimes.some(refusesForeignConfig);
   const mayBeRefused = facts.isIndex && (runtimes.length === 0 || runtimes.some(checksConfigAtCreate));
@@ -90,7 +95,7 @@ function wrongConfig(facts: ImageFacts, build: ImageBuild, platform: NodePlatfor
   };
 }
 
-function judge(facts: ImageFacts, build: ImageBuild, programs: Program[], platform: NodePlatform): Verdict {
+function judge(facts: ImageFacts, build: ImageBuild, programs: Program[], platform: NodePlatform): Compatibility {
   const isListed = offers(facts, platform);
   const binary = foreignBinary(
     programs.flatMap(({ isMain, chain }) => (isMain ? chain : [])),
@@ -120,18 +125,18 @@ function judge(facts: ImageFacts, build: ImageBuild, programs: Program[], platfo
   );
 }
 
-function byLabelAlone(facts: ImageFacts, platform: NodePlatform, { message }: RegistryFailure): Verdict {
+function byLabelAlone(facts: ImageFacts, platform: NodePlatform, { message }: RegistryFailure): Compatibility {
   return offers(facts, platform)
     ? unchecked(`it is listed for ${formatPlatform(platform)}, but its program was not read: ${message}`)
     : noBuild(facts, platform, "Likely", [`only its label was read: ${message}`]);
 }
 
 /** What would become of this container on the platform. Only an ELF header makes it fine. */
-export async function verdictOn(
-  { container, launch }: Pick<Use, "container" | "launch">,
+export async function checkCompatibility(
+  { container, launch }: Pick<ImageUse, "container" | "launch">,
   { images, deniedSecrets }: PodImages,
   platform: NodePlatform,
-): Promise<Verdict> {
+): Promise<Compatibility> {
   const image = parseReference(container.image);
   if (!image) return unchecked(whyNoReference(container.image));
   if (container.imagePullPolicy === "Never")
@@ -147,4 +152,26 @@ export async function verdictOn(
   if ("trouble" in build) return byLabelAlone(facts, platform, build);
   const programs = await readPrograms(inspect, build, launch);
   return "trouble" in programs ? byLabelAlone(facts, platform, programs) : judge(facts, build, programs, platform);
+}
+
+/** Why these programs do not show that the container runs. A foreign one that it may not reach proves nothing either way. */
+export function doubtAbout(programs: Program[], platform: Platform): string | undefined {
+  if (programs.length === 0) return "neither it nor the container names a program";
+  const leadsOn = programs.some(({ isWrapper }) => !isWrapper);
+  return programs.map(({ chain, isWrapper }) => doubtAboutChain(chain, isWrapper && leadsOn, platform)).find(Boolean);
+}
+
+function doubtAboutChain(chain: ProgramFile[], isFollowed: boolean, platform: Platform): string | undefined {
+  const [first] = chain;
+  const last = chain.at(-1);
+  if (!first || !last) return "the container's script starts a program that it does not name";
+  const mounted = chain.find(({ format }) => format === "mounted");
+  if (mounted) return `${mounted.path} comes from a volume, so the image does not show what it is built for`;
+  const binary = foreignBinary(chain, platform);
+  if (binary) return `${binary.path} in it is ${describeBinary(binary)}, which the container's script may start`;
+  if (last.format === "missing") return `the container starts ${last.path}, which was not found in it`;
+  if (last.format !== "elf") return `the container starts ${last.path}, which is not a Linux binary`;
+  if (first.format === "script" && isShell(last.path) && !isFollowed)
+    return `only the shell of the script ${first.path} was read, and not the programs that it starts`;
+  return undefined;
 }
