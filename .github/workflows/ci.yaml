@@ -34,6 +34,8 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+          # The upgrade test builds a released commit.
+          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
@@ -42,7 +44,7 @@ jobs:
       - run: npm run lint
       - run: npm run typecheck
       - run: npm test
-      - run: npm run test:install -- test/install/{monitoring,package,workflows}.test.ts
+      - run: npm run test:install -- test/install/{monitoring,package,upgrade,workflows}.test.ts
       - run: npm run test:kubernetes1.29
       - if: ${{ !cancelled() && vars.KUBELET_RUNNER == '' }}
         run: echo "::warning::Nothing ran on a real kubelet, since the variable KUBELET_RUNNER is not set. See docs/releasing.md."
@@ -63,6 +65,8 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+          # The upgrade test builds a released commit.
+          fetch-depth: 0
       - uses: actions/setup-node@v6
         with:
           node-version: ${{ matrix.node }}

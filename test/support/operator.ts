@@ -24,6 +24,8 @@ export interface OperatorOptions {
   nodeFlags?: string[];
   /** Where it finds the API server. */
   server?: string;
+  /** Another build than today's. */
+  bundle?: string;
 }
 
 /** Nothing of the user's own: no kubeconfig, no Docker configuration, no proxy. */
@@ -82,16 +84,25 @@ export class OperatorProcess {
   }
 }
 
-export async function installCrds(cluster: Cluster): Promise<void> {
-  await cluster.kubectl(["apply", "-f", CRDS]);
+export async function installCrds(cluster: Cluster, folder = CRDS): Promise<void> {
+  await cluster.kubectl(["apply", "-f", folder]);
   await eventually("the CRDs are served", () => cluster.api("GET", "/apis/podmend.dev/v1alpha1/remediationpolicies"));
   await eventually("the CRDs are served", () => cluster.api("GET", "/apis/podmend.dev/v1alpha1/remediations"));
 }
 
 export async function startOperator(cluster: Cluster, options: OperatorOptions = {}): Promise<OperatorProcess> {
-  const { account = "podmend", rules = AUTO_RULES, flags = [], nodeFlags = [], mirrors = {}, server } = options;
+  const { account = "podmend", rules = AUTO_RULES } = options;
   await Promise.all([installCrds(cluster), cluster.createNamespace(OPERATOR_NAMESPACE)]);
   await cluster.apply(...accountWith(account, rules));
+  return runOperator(cluster, options);
+}
+
+/** Starts the process alone. Its CRDs, its service account and that account's rights must be installed. */
+export async function runOperator(
+  cluster: Cluster,
+  options: Omit<OperatorOptions, "rules"> = {},
+): Promise<OperatorProcess> {
+  const { account = "podmend", bundle = PODMEND, flags = [], nodeFlags = [], mirrors = {}, server } = options;
   // Every registry is mirrored, so that no name in a test can lead anywhere else.
   const hosts = Object.entries({ "*": cluster.registry, ...mirrors });
   const registries = join(cluster.stateDir, `registries-${account}.yaml`);
@@ -104,7 +115,7 @@ export async function startOperator(cluster: Cluster, options: OperatorOptions =
   const address = `127.0.0.1:${await freePort()}`;
   const args = [
     ...nodeFlags,
-    PODMEND,
+    bundle,
     "run",
     `--kubeconfig=${await cluster.kubeconfigFor(OPERATOR_NAMESPACE, account, { server })}`,
     `--metrics-address=${address}`,
