@@ -36,7 +36,7 @@ export function readOptions(args: string[]): Options {
       pods: atLeast(2000, "pods", values.pods ?? "10000"),
       minutes: atLeast(2, "minutes", values.minutes ?? "20"),
       // A partial run leaves the docs' plot alone.
-      plot: values.plot ?? (args.length === 0 ? "docs/performance.svg" : undefined),
+      plot: values.plot ?? (args.length === 0 ? "docs/contributing/performance.svg" : undefined),
     };
   } catch (error) {
     console.error(`${(error as Error).message}\n${USAGE}`);

@@ -7,7 +7,7 @@ resources:
   - ../crds
   - operator
 images:
-  # No image is published: put your own here. docs/install.md says how to build it.
+  # No image is published: put your own here. docs/guide/install.md says how to build it.
   - name: podmend
     newName: registry.invalid/podmend
     newTag: 0.1.0

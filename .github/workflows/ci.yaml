@@ -47,7 +47,7 @@ jobs:
       - run: npm run test:install -- test/install/{monitoring,package,upgrade,workflows}.test.ts
       - run: npm run test:kubernetes1.29
       - if: ${{ !cancelled() && vars.KUBELET_RUNNER == '' }}
-        run: echo "::warning::Nothing ran on a real kubelet, since the variable KUBELET_RUNNER is not set. See docs/releasing.md."
+        run: echo "::warning::Nothing ran on a real kubelet, since the variable KUBELET_RUNNER is not set. See docs/contributing/releasing.md."
 
   # KUBELET_RUNNER is the label of a runner with Debian 12, amd64, root and cgroup v1. No fork's code runs there.
   kubelet:

@@ -1,4 +1,4 @@
-# docs/install.md explains each value.
+# docs/guide/install.md explains each value.
 
 image:
   # Required, since no image is published: build and push your own.
@@ -66,7 +66,7 @@ leaderElection:
 podDisruptionBudget:
   enabled: true
 
-# From docs/performance.md: the request covers 1,000 failing pods, and the limit is twice that.
+# From docs/contributing/performance.md: the request covers 1,000 failing pods, and the limit is twice that.
 resources:
   requests:
     cpu: 20m

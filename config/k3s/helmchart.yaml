@@ -1,4 +1,4 @@
-# Installs podmend through k3s's Helm controller. docs/install.md says where the packaged chart and this file go.
+# Installs podmend through k3s's Helm controller. docs/guide/install.md says where the packaged chart and this file go.
 apiVersion: helm.cattle.io/v1
 kind: HelmChart
 metadata:

@@ -56,8 +56,10 @@ it.each(["default-policy.yaml", ...SAMPLES])("the API server accepts %s", async 
   expect(await admit(cluster, objectsAt(path))).toContainEqual(expect.stringMatching(/^remediationpolicy\./));
 });
 
-it("the API server accepts the policies in docs/first-policy.md", async () => {
-  const blocks = readFileSync(inRepository("docs/first-policy.md"), "utf8").matchAll(/```yaml\n(apiVersion.*?)```/gs);
+it("the API server accepts the policies in docs/guide/first-policy.md", async () => {
+  const blocks = readFileSync(inRepository("docs/guide/first-policy.md"), "utf8").matchAll(
+    /```yaml\n(apiVersion.*?)```/gs,
+  );
   const policies = [...blocks].flatMap(([, text = ""]) => objectsIn(text));
   expect(await admit(cluster, policies)).toContainEqual(expect.stringMatching(/^remediationpolicy\./));
 });

@@ -96,7 +96,7 @@ it("has the package's version", () => {
   expect(parse(read("charts/podmend/Chart.yaml"))).toMatchObject({ version, appVersion: version });
 });
 
-it("has each of its values in docs/install.md", () => {
+it("has each of its values in docs/guide/install.md", () => {
   const { properties } = JSON.parse(read("charts/podmend/values.schema.json")) as {
     properties: Record<string, { properties?: object }>;
   };
@@ -104,7 +104,7 @@ it("has each of its values in docs/install.md", () => {
   const names = Object.entries(properties).flatMap(([name, value]) =>
     wholes.includes(name) || !value.properties ? name : Object.keys(value.properties).map((key) => `${name}.${key}`),
   );
-  expect(names.filter((name) => !read("docs/install.md").includes(`\`${name}\``))).toEqual([]);
+  expect(names.filter((name) => !read("docs/guide/install.md").includes(`\`${name}\``))).toEqual([]);
 });
 
 it("takes Kubernetes from 1.28, whatever its suffix", async () => {

@@ -33,7 +33,7 @@ describe("the alert rules", () => {
     const cases = read<RuleTests>("alerts.test.yaml").tests.flatMap((group) => group.alert_rule_test);
     const fires = cases.filter(({ alertname }) => alertname === alert).map((c) => Boolean(c.exp_alerts?.length));
     expect(new Set(fires)).toEqual(new Set([true, false]));
-    expect(readFileSync(join(ROOT, "docs/monitoring.md"), "utf8")).toContain(`| \`${alert}\` |`);
+    expect(readFileSync(join(ROOT, "docs/guide/observability.md"), "utf8")).toContain(`| \`${alert}\` |`);
   });
 });
 
@@ -91,7 +91,7 @@ describe("a Prometheus that scrapes a leader and its standby", () => {
     const families = scraped
       .filter((name) => name.startsWith("podmend_"))
       .map((name) => name.replace(/_(bucket|sum|count)$/, ""));
-    const documented = readFileSync(join(ROOT, "docs/monitoring.md"), "utf8").match(/\bpodmend_\w+/g);
+    const documented = readFileSync(join(ROOT, "docs/guide/observability.md"), "utf8").match(/\bpodmend_\w+/g);
     expect(new Set(documented)).toEqual(new Set(families));
   });
 

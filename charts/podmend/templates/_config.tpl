@@ -1,6 +1,6 @@
 {{- define "podmend.image" -}}
 {{- $image := .Values.image }}
-{{- $repository := required "image.repository is not set, and no podmend image is published. Build one in the checkout with `docker buildx build --platform linux/amd64,linux/arm64,linux/arm/v7 --tag REGISTRY/podmend:TAG --push .`, then pass `--set image.repository=REGISTRY/podmend --set image.tag=TAG`. See docs/install.md." $image.repository }}
+{{- $repository := required "image.repository is not set, and no podmend image is published. Build one in the checkout with `docker buildx build --platform linux/amd64,linux/arm64,linux/arm/v7 --tag REGISTRY/podmend:TAG --push .`, then pass `--set image.repository=REGISTRY/podmend --set image.tag=TAG`. See docs/guide/install.md." $image.repository }}
 {{- $tag := $image.tag | default .Chart.AppVersion }}
 {{- $repository }}:{{ kindIs "string" $tag | ternary $tag (int64 $tag) }}{{ with $image.digest }}@{{ . }}{{ end }}
 {{- end }}
