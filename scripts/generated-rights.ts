@@ -1,5 +1,5 @@
 // The chart's RBAC rules and their page in the docs.
-import type { Right } from "../src/model/right.ts";
+import type { PolicyRule } from "../src/model/policy-rule.ts";
 import {
   PACKAGED_GROUPS,
   TO_DIAGNOSE,
@@ -11,13 +11,13 @@ import {
 } from "../src/operator/rights.ts";
 import { REMEDIES } from "../src/remedies/index.ts";
 
-export interface PolicyRule {
+export interface RoleRule {
   apiGroups: string[];
   resources: string[];
   verbs: string[];
 }
 
-export function rulesOf(rights: Right[]): PolicyRule[] {
+export function rulesOf(rights: PolicyRule[]): RoleRule[] {
   return [...new Set(rights)].map(({ group, resources, verbs }) => ({ apiGroups: [group], resources, verbs }));
 }
 
@@ -39,10 +39,10 @@ export function chartRules(): object {
   };
 }
 
-function section(title: string, intro: string, rights: Right[]): string {
-  const rows = [...new Set(rights)].map(({ group, resources, verbs, reason, worth }) => {
+function section(title: string, intro: string, rights: PolicyRule[]): string {
+  const rows = [...new Set(rights)].map(({ group, resources, verbs, reason, risk }) => {
     const names = resources.map((resource) => `\`${resource}\``).join(", ");
-    return `| ${names}${group && ` in ${group}`} | ${verbs.join(", ")} | ${reason} | ${worth} |`;
+    return `| ${names}${group && ` in ${group}`} | ${verbs.join(", ")} | ${reason} | ${risk} |`;
   });
   const head = ["| Resources | Verbs | Why | To an intruder |", "|---|---|---|---|"];
   return [`## ${title}`, intro, [...head, ...rows].join("\n")].join("\n\n");
@@ -56,7 +56,7 @@ export function rightsMarkdown(): string {
   });
   const sections = [
     "# Rights",
-    "Every right that the chart can grant. [Security](security.md) says how to choose among them.",
+    "Every right that the chart can grant. [Security](../guide/security.md) says how to choose among them.",
     section("Diagnosis", "Always, in the whole cluster. This is enough for DryRun.", TO_DIAGNOSE),
     section("Secrets", "With `rbac.readSecrets`, in the whole cluster.", TO_READ_SECRETS),
     section("Custom resources", "For each group in `rbac.listGroups`, by default these.", PACKAGED_GROUPS.map(toList)),

@@ -1,14 +1,16 @@
 import { describe, expect, it } from "vitest";
 import { controller, crashing, ended, pod, policy, run, TARGET } from "../../test/support/objects.ts";
 import type { RemedyName } from "../api/policy.ts";
+import type { Reason } from "../api/reasons.ts";
 import { ApiError } from "../kube/errors.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { Outcome, Refusal } from "../model/plan.ts";
-import type { RemedyContext, Remedy } from "../remedies/remedy.ts";
+import { REMEDIES } from "../remedies/index.ts";
+import type { Remedy, RemedyContext } from "../remedies/remedy.ts";
 import { workloadOf } from "../workloads/adapters.ts";
 import { barePod } from "../workloads/kinds/pod.ts";
-import { NOT_OBSERVED } from "./pod-origin.ts";
 import { planFor } from "./planning.ts";
+import { NOT_OBSERVED } from "./pod-origin.ts";
 
 /** A remedy's answer: "plan", "none", "denied", "down", or the reason of its refusal. */
 type Answers = Partial<Record<RemedyName, string>>;
@@ -26,16 +28,15 @@ function remedyOf(name: RemedyName, answer: string): Remedy {
     },
   };
   return {
-    name,
+    ...(REMEDIES.find((remedy) => remedy.name === name) as Remedy),
     causes: ["OutOfMemory"],
     provesItsCase: name === "rollback",
-    rights: { reads: [], writes: [] },
     plan: async () => {
       if (answer === "denied") throw new ApiError(403, "forbidden");
       if (answer === "down") throw new ApiError(503, "unavailable");
       return answer in outcomes
         ? outcomes[answer]
-        : { refusal: { reason: answer, advice: `${answer}.`, outranks: answer === "Newer" } };
+        : { refusal: { reason: answer as Reason, advice: `${answer}.`, outranks: answer === "Newer" } };
     },
   };
 }
@@ -54,7 +55,7 @@ async function outcome(answers: Answers, { enabled = {}, confidence = "Confirmed
   const { spec } = policy({
     remedies: Object.fromEntries(Object.entries(enabled).map(([name, value]) => [name, { enabled: value }])),
   });
-  const obstacle = paused ? { reason: "Paused", advice: "Paused." } : undefined;
+  const obstacle = paused ? ({ reason: "Paused", advice: "Paused." } as const) : undefined;
   const subject = { workload: { ...workloadOf(controller("Deployment")), obstacle } } as RemedyContext;
   const diagnosis: Diagnosis = { cause: "OutOfMemory", confidence, summary: "", advice: "Raise it.", lasting: false };
   const result = await planFor(remedies, spec, diagnosis, async () =>

@@ -1,11 +1,10 @@
 // Which remedies are asked about a failure, in which order, and what is said when none has a plan.
 import type { PolicySpec } from "../api/policy.ts";
-import { isOnByDefault } from "../api/remedies.ts";
 import { ApiError } from "../kube/errors.ts";
 import { refKey } from "../kube/refs.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { Outcome, Plan, Refusal } from "../model/plan.ts";
-import type { RemedyContext, Remedy } from "../remedies/remedy.ts";
+import type { Remedy, RemedyContext } from "../remedies/remedy.ts";
 
 async function ask(remedy: Remedy, subject: RemedyContext): Promise<Outcome | undefined> {
   const outcome = await remedy.plan(subject);
@@ -64,8 +63,10 @@ export async function planFor(
     };
   }
   const isEnabled = ({ name }: Remedy): boolean => policy.remedies[name].enabled;
-  const isUnused = (remedy: Remedy): boolean => !isEnabled(remedy) && !isOnByDefault(remedy.name);
-  const fitting = remedies.filter(({ causes }) => causes.includes(cause));
+  const isUnused = (remedy: Remedy): boolean => !isEnabled(remedy) && !remedy.config.parse(undefined).enabled;
+  const fitting = remedies
+    .filter(({ causes }) => causes.includes(cause))
+    .toSorted((a, b) => Number(a.isLastResort ?? false) - Number(b.isLastResort ?? false));
   const askable = fitting.filter(({ provesItsCase }) => confidence === "Confirmed" || provesItsCase);
   const unproved = fitting.filter((remedy) => !askable.includes(remedy) && !isUnused(remedy));
   const turnedOff = askable.find((remedy) => !isEnabled(remedy) && !isUnused(remedy));

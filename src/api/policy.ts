@@ -3,12 +3,10 @@ import { celIsDuration, durationMs, durationSchema, isDuration } from "./duratio
 import { count, growingList, type Rule, textMatching, timestamp, withRules } from "./fields.ts";
 import { findingSchema } from "./finding.ts";
 import { labelSelectorSchema } from "./label-selector.ts";
-import { MODES, type Mode, modeSchema } from "./mode.ts";
-import { receiverStatusSchema, receiversSchema } from "./notifications.ts";
-import { REMEDY_NAMES, remediesSchema } from "./remedies.ts";
+import { receiversSchema, receiverStatusSchema } from "./notifications.ts";
+import { type Mode, MODES, type RemedyConfigs, type RemedyConfigSchema, type RemedyName } from "./remedies.ts";
 
-export { MODES, type Mode };
-export type RemedyName = (typeof REMEDY_NAMES)[number];
+export { MODES, type Mode, type RemedyName };
 
 export const MAX_FINDINGS = 50;
 
@@ -57,8 +55,9 @@ const limits = z.object({
     ),
 });
 
-const specFields = z.object({
-  mode: modeSchema
+const generalFields = z.object({
+  mode: z
+    .enum(MODES)
     .default("DryRun")
     .describe(
       "DryRun only reports what podmend would do, in this policy's status and in Events. Approve makes a Remediation and waits for a person to approve it. Auto repairs, verifies, and reverts what did not hold.",
@@ -88,13 +87,15 @@ const specFields = z.object({
     .describe(
       "For workloads that Argo CD, Flux, Fleet or Config Sync manages: Suggest reports the fix for you to commit, and Apply makes it in the cluster. Apply never covers an object that another operator owns.",
     ),
-  remedies: remediesSchema.prefault({}).describe("The repairs that podmend may make, and their settings."),
+});
+
+const repairFields = z.object({
   verify: verify.prefault({}).describe("How podmend decides whether to keep a repair or revert it."),
   limits: limits.prefault({}).describe("Bounds on how much this policy may change."),
   notifications: receiversSchema.default([]).describe("Webhooks that are told when a finding changes its state."),
 });
 
-function noBolderThanPolicy(remedy: RemedyName): Rule<z.output<typeof specFields>> {
+function noBolderThanPolicy(remedy: RemedyName): Rule<PolicySpec> {
   const block = `self.remedies.${remedy}`;
   const ranks = `{${MODES.map((mode, rank) => `'${mode}': ${rank}`).join(", ")}}`;
   return {
@@ -105,10 +106,20 @@ function noBolderThanPolicy(remedy: RemedyName): Rule<z.output<typeof specFields
   };
 }
 
-/** Parses a policy's `spec`, even an absent one, and fills in every default. */
-export const policySpecSchema = withRules(specFields, ...REMEDY_NAMES.map(noBolderThanPolicy))
-  .prefault({})
-  .describe("Which pods the policy covers, and what podmend may do for them. Every field is optional.");
+/** Parses a policy's `spec`, even an absent one, and fills in every default. `remedies` must be the whole list. */
+export function policySpecSchemaOf(
+  remedies: { name: RemedyName; config: RemedyConfigSchema }[],
+): z.ZodType<PolicySpec> {
+  const blocks = z.object(Object.fromEntries(remedies.map(({ name, config }) => [name, config])));
+  const fields = z.object({
+    ...generalFields.shape,
+    remedies: blocks.prefault({}).describe("The repairs that podmend may make, and their settings."),
+    ...repairFields.shape,
+  }) as z.ZodType as z.ZodType<PolicySpec, object>;
+  return withRules(fields, ...remedies.map(({ name }) => noBolderThanPolicy(name)))
+    .prefault({})
+    .describe("Which pods the policy covers, and what podmend may do for them. Every field is optional.");
+}
 
 const conditionSchema = z.object({
   type: growingList(
@@ -148,10 +159,9 @@ export const policyStatusSchema = z.object({
     .describe("One entry for each receiver in spec.notifications."),
 });
 
-export type PolicySpec = z.output<typeof policySpecSchema>;
+export type PolicySpec = z.output<typeof generalFields> & z.output<typeof repairFields> & { remedies: RemedyConfigs };
 export type PolicyStatus = z.output<typeof policyStatusSchema>;
 export type PolicyCondition = z.output<typeof conditionSchema>;
-export type PolicySummary = z.output<typeof summarySchema>;
 
 /** As it is on the wire. `spec` means nothing until `policySpecSchema` has parsed it. */
 export interface RemediationPolicy {

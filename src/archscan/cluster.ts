@@ -1,3 +1,4 @@
+import { policiesOf } from "../analysis/read-policy.ts";
 import type { KubeReader } from "../kube/access.ts";
 import { INVALID_NAME, isStatus } from "../kube/errors.ts";
 import { partOf } from "../kube/parts.ts";
@@ -5,11 +6,10 @@ import type { Part } from "../model/evidence.ts";
 import type { Platform } from "../model/image.ts";
 import type { KubeObject, ObjectRef } from "../model/objects.ts";
 import type { Unchecked } from "../model/report.ts";
-import { policiesOf } from "../policy/list.ts";
 import { listWebhookConfigurations } from "../workloads/injectors.ts";
 import { SharedReads } from "../workloads/shared-reads.ts";
-import { withTemplate, Inventory, KINDS } from "./inventory.ts";
-import type { ScanInput, ClusterContext } from "./types.ts";
+import { Inventory, KINDS, withTemplate } from "./inventory.ts";
+import type { ClusterContext, ScanInput } from "./types.ts";
 
 function orNone<T>(part: Part<T[]>): T[] {
   return part.state === "present" ? part.value : [];

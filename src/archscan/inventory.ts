@@ -1,10 +1,10 @@
 import { LRUCache } from "lru-cache";
+import { fallbackPolicy } from "../analysis/read-policy.ts";
 import { hasPersistentVolumes } from "../images/volumes.ts";
 import { readPart } from "../kube/parts.ts";
 import { refKey, refOf } from "../kube/refs.ts";
 import type { Platform } from "../model/image.ts";
 import type { Container, KubeObject, Labels, ObjectRef, Pod, PodSpec, PodTemplate } from "../model/objects.ts";
-import { fallbackPolicy } from "../policy/list.ts";
 import { policiesFor } from "../policy/policies.ts";
 import { startedBy } from "../shell/command-line.ts";
 import { isWorkloadKind, workloadOf } from "../workloads/adapters.ts";
@@ -17,7 +17,7 @@ import { controllerOf } from "../workloads/owners.ts";
 import { type Origin, originOf } from "../workloads/revisions.ts";
 import { mayLandOn } from "../workloads/scheduling.ts";
 import { keptOffBy } from "./platform.ts";
-import type { WorkloadSummary, ClusterContext, ImageUse } from "./types.ts";
+import type { ClusterContext, ImageUse, WorkloadSummary } from "./types.ts";
 
 /** Owners come before what they own. */
 export const KINDS = [

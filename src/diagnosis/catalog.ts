@@ -36,7 +36,7 @@ export const CATALOG: Record<Cause, About> = {
   ...FAMILIES.Otherwise,
 };
 
-export const CAUSES_PAGE = "docs/causes.md";
+export const CAUSES_PAGE = "docs/reference/causes.md";
 
 const INTRODUCTION = `<!-- Generated from the about.ts files in src/diagnosis by \`npm run generate\`. Do not edit. -->
 

@@ -1,10 +1,10 @@
 // The only module that imports prom-client. Every label has a small, fixed set of values.
-import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import { CAUSES, FINDING_STATES, type Finding } from "../api/finding.ts";
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
+import { CAUSES, type Finding, FINDING_STATES } from "../api/finding.ts";
 import { FORMATS } from "../api/notifications.ts";
 import type { RemediationPhase } from "../api/remediation.ts";
-import { REMEDY_NAMES } from "../api/remedies.ts";
 import type { RequestEvent } from "../registry/client.ts";
+import { REMEDY_NAMES } from "../remedies/index.ts";
 import type { Attempt } from "../repair/record.ts";
 
 const ENDINGS: RemediationPhase[] = ["Succeeded", "Reverted", "Undone", "Failed", "Rejected", "Superseded"];

@@ -1,4 +1,5 @@
 import type { RemedyName } from "../api/policy.ts";
+import type { Reason } from "../api/reasons.ts";
 import type { Platform } from "./image.ts";
 import type { Json, ObjectRef } from "./objects.ts";
 
@@ -116,8 +117,8 @@ export interface Plan {
 }
 
 export interface Refusal {
-  /** One word in PascalCase, shown as the finding's `reason`. */
-  reason: string;
+  /** Shown as the finding's `reason`. */
+  reason: Reason;
   /** Says why not, and what a person can do. */
   advice: string;
   /** The earliest time at which planning again can help, where that is known. */

@@ -2,21 +2,23 @@
 // misses deletions between watches, so its watch is replaced by ours.
 import type { Agent } from "node:http";
 import { isDeepStrictEqual } from "node:util";
-import library, {
-  type ResourceEvent,
-  ResourceEventType,
-  type ResourceMeta,
-  ResourceMetaImpl,
-} from "@dot-i/k8s-operator";
 import { KubeConfig } from "@kubernetes/client-node";
 import type { Logger } from "pino";
+import { readPolicy } from "../analysis/read-policy.ts";
 import { API_VERSION, GROUP, VERSION } from "../api/names.ts";
 import type { PolicyStatus, RemediationPolicy } from "../api/policy.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { isStatus, messageOf } from "../kube/errors.ts";
 import { WorkQueue } from "../kube/queue.ts";
 import { ListWatch } from "../kube/watch.ts";
-import { type Policy, readPolicy } from "../policy/policies.ts";
+import type { Policy } from "../policy/policies.ts";
+
+import library, {
+  type ResourceEvent,
+  ResourceEventType,
+  type ResourceMeta,
+  ResourceMetaImpl,
+} from "@dot-i/k8s-operator";
 
 const Operator = library.default;
 const POLICIES = { apiVersion: API_VERSION, kind: "RemediationPolicy" };

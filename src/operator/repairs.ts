@@ -61,7 +61,7 @@ export class Repairs {
   pauseOf(attempt: Attempt, namespace: KubeObject | undefined): Hold | undefined {
     const { dryRun } = this.options;
     const policy = this.policyOver(attempt, namespace);
-    const pause = (reason: string, until: string): Hold => ({
+    const pause = (reason: Hold["reason"], until: string): Hold => ({
       state: "Waiting",
       reason,
       advice: `The repair is paused as it stands, neither verified nor taken back, until ${until}.`,

@@ -1,6 +1,5 @@
 // What the operator needs whichever remedies it has. Each remedy declares its own rights.
-import type { Right } from "../model/right.ts";
-import { PACKAGED_CHARTS } from "../remedies/helm-chart-config/eligibility.ts";
+import type { PolicyRule } from "../model/policy-rule.ts";
 import { REMEDIES } from "../remedies/index.ts";
 
 const MAPS = "Maps the cluster.";
@@ -8,10 +7,10 @@ const SHOWS_SPECS = "Shows specs, with any secret that is written into `env` or 
 const SHOWS_VALUES = "Shows repositories and inline Helm values.";
 const TO_PLACE_A_FIX = "Says where in Git a fix belongs.";
 
-type Row = [group: string, resources: string, verbs: string, reason: string, worth: string];
+type Row = [group: string, resources: string, verbs: string, reason: string, risk: string];
 
-function rightOf([group, resources, verbs, reason, worth]: Row): Right {
-  return { group, resources: resources.split(" "), verbs: verbs.split(" "), reason, worth };
+function rightOf([group, resources, verbs, reason, risk]: Row): PolicyRule {
+  return { group, resources: resources.split(" "), verbs: verbs.split(" "), reason, risk };
 }
 
 // biome-ignore format: a table
@@ -43,64 +42,64 @@ const DIAGNOSIS: Row[] = [
 ];
 
 /** All that DryRun needs but Secrets. It includes what any remedy reads, so that a trial shows the plans. */
-export const TO_DIAGNOSE: Right[] = [...DIAGNOSIS.map(rightOf), ...REMEDIES.flatMap(({ rights }) => rights.reads)];
+export const TO_DIAGNOSE: PolicyRule[] = [...DIAGNOSIS.map(rightOf), ...REMEDIES.flatMap(({ rights }) => rights.reads)];
 
-export const TO_READ_SECRETS: Right[] = [
+export const TO_READ_SECRETS: PolicyRule[] = [
   {
     group: "",
     resources: ["secrets"],
     verbs: ["get", "list"],
     reason: "Reads pull secrets and Helm releases, and checks that a Secret has a key.",
-    worth: "Shows every Secret, which on most clusters leads to cluster-admin.",
+    risk: "Shows every Secret, which on most clusters leads to cluster-admin.",
   },
 ];
 
-export const TO_SHOW_REPAIRS: Right[] = [
+export const TO_SHOW_REPAIRS: PolicyRule[] = [
   {
     group: "podmend.dev",
     resources: ["remediations"],
     verbs: ["create", "patch", "delete"],
     reason: "Shows each attempt, and prunes old ones.",
-    worth: "Approves or undoes a plan that podmend has made.",
+    risk: "Approves or undoes a plan that podmend has made.",
   },
   {
     group: "podmend.dev",
     resources: ["remediations/status"],
     verbs: ["patch"],
     reason: "Shows its plan and phase.",
-    worth: "Forges what a person sees before approving.",
+    risk: "Forges what a person sees before approving.",
   },
 ];
 
-export const TO_KEEP_RECORDS: Right[] = [
+export const TO_KEEP_RECORDS: PolicyRule[] = [
   {
     group: "",
     resources: ["secrets"],
     verbs: ["get", "list", "create", "update", "delete"],
     reason: "Records each repair before making it.",
-    worth: "Controls that namespace's Secrets, so give podmend a namespace of its own.",
+    risk: "Controls that namespace's Secrets, so give podmend a namespace of its own.",
   },
 ];
 
-export const TO_LEAD: Right[] = [
+export const TO_LEAD: PolicyRule[] = [
   {
     group: "coordination.k8s.io",
     resources: ["leases"],
     verbs: ["get", "create", "update"],
     reason: "Elects the replica that works.",
-    worth: "Stops podmend, and anything else that is elected in that namespace.",
+    risk: "Stops podmend, and anything else that is elected in that namespace.",
   },
 ];
 
 /** The groups of the CRDs that k3s packages: the default of `rbac.listGroups`. */
-export const PACKAGED_GROUPS: string[] = PACKAGED_CHARTS.flatMap(({ groups }) => groups.map(({ group }) => group));
+export const PACKAGED_GROUPS: string[] = REMEDIES.flatMap(({ rights }) => rights.listGroups ?? []);
 
-export function toList(group: string): Right {
+export function toList(group: string): PolicyRule {
   return {
     group,
     resources: ["*"],
     verbs: ["list"],
     reason: "Counts and examines the objects of a CRD before it is adopted or deleted.",
-    worth: "Shows every object of that group.",
+    risk: "Shows every object of that group.",
   };
 }

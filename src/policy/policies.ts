@@ -1,12 +1,5 @@
 import { IGNORE_ANNOTATION } from "../api/names.ts";
-import {
-  MODES,
-  type Mode,
-  type PolicySpec,
-  policySpecSchema,
-  type RemediationPolicy,
-  type RemedyName,
-} from "../api/policy.ts";
+import { type Mode, MODES, type PolicySpec, type RemediationPolicy, type RemedyName } from "../api/policy.ts";
 import { matchesSelector } from "../kube/selectors.ts";
 import type { KubeObject, ObjectMeta } from "../model/objects.ts";
 
@@ -19,21 +12,6 @@ export interface Policy {
 }
 
 type Labelled = { metadata: Pick<ObjectMeta, "labels"> };
-
-const SCOPE_FIELDS = ["priority", "namespaces", "excludeNamespaces", "namespaceSelector", "podSelector"];
-
-export function readPolicy(object: RemediationPolicy): Policy {
-  const { name } = object.metadata;
-  const parsed = policySpecSchema.safeParse(object.spec);
-  if (parsed.success) return { name, object, spec: parsed.data };
-  // It goes on claiming its pods, so that they do not fall to a bolder policy.
-  const scope = Object.fromEntries(Object.entries(object.spec ?? {}).filter(([field]) => SCOPE_FIELDS.includes(field)));
-  const spec = { ...(policySpecSchema.safeParse(scope).data ?? policySpecSchema.parse({})), suspend: true };
-  const invalid = parsed.error.issues
-    .map(({ path, message }) => `${["spec", ...path].join(".")}: ${message}`)
-    .join("; ");
-  return { name, object, spec, invalid };
-}
 
 export function optsOut(object: { metadata: Pick<ObjectMeta, "annotations"> } | undefined): boolean {
   return object?.metadata.annotations?.[IGNORE_ANNOTATION] === "true";

@@ -1,21 +1,25 @@
+import { policySpecSchemaOf } from "../api/policy.ts";
 import { helmChartConfig } from "./helm-chart-config/index.ts";
 import { memoryLimit } from "./memory-limit/index.ts";
 import { movedRegistry } from "./moved-registry/index.ts";
 import { multiArchImage } from "./multi-arch-image/index.ts";
-import { orphanedCrds } from "./orphaned-crds/index.ts";
+import { orphanedCRDs } from "./orphaned-crds/index.ts";
 import { reinjectSidecar } from "./reinject-sidecar/index.ts";
 import type { Remedy } from "./remedy.ts";
 import { rollback } from "./rollback/index.ts";
 import { startupProbe } from "./startup-probe/index.ts";
 
-/** The first with a plan wins, so `rollback` comes after those that address the cause. */
+/** In the order of the policy's schema. The first with a plan wins, but a last resort is asked after all others. */
 export const REMEDIES: Remedy[] = [
   multiArchImage,
   helmChartConfig,
-  orphanedCrds,
+  orphanedCRDs,
   memoryLimit,
   startupProbe,
+  rollback,
   movedRegistry,
   reinjectSidecar,
-  rollback,
 ];
+
+export const REMEDY_NAMES = REMEDIES.map(({ name }) => name);
+export const policySpecSchema = policySpecSchemaOf(REMEDIES);

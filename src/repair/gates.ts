@@ -34,7 +34,7 @@ const ownedByAnother: Gate = ({ manager, source, policy, plan, object }) => {
   // A remedy that writes to other objects asks who manages those.
   if (!manager || stepsOn(plan, refOf(object)).length === 0) return undefined;
   const owner = describeManager(ownerOf(manager, source));
-  const suggest = (reason: string, why: string): Hold => ({
+  const suggest = (reason: Hold["reason"], why: string): Hold => ({
     state: "Suggested",
     reason,
     advice: `${why}: ${howToKeep({ manager, object, plan, source })}`,
@@ -59,7 +59,7 @@ const oneAtATime: Gate = ({ record }) => {
   );
 };
 
-function keepOut(reason: string, why: string, attempt: Attempt): Hold {
+function keepOut(reason: Hold["reason"], why: string, attempt: Attempt): Hold {
   return {
     state: "NeedsHuman",
     reason,

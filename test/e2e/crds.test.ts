@@ -1,8 +1,8 @@
 import { fileURLToPath } from "node:url";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { API_VERSION } from "../../src/api/names.ts";
-import { policySpecSchema } from "../../src/api/policy.ts";
 import { BAD_SPECS, GOOD_SPECS } from "../../src/api/specs.fixture.ts";
+import { policySpecSchema } from "../../src/remedies/index.ts";
 import { eventually, sharedCluster } from "../cluster/index.ts";
 
 const cluster = sharedCluster();

@@ -1,4 +1,5 @@
 // Small builders for unit tests. Times are given in seconds before NOW.
+import { readPolicy } from "../../src/analysis/read-policy.ts";
 import type { Finding } from "../../src/api/finding.ts";
 import type { KubeReader } from "../../src/kube/access.ts";
 import { ApiError } from "../../src/kube/errors.ts";
@@ -13,7 +14,7 @@ import type {
   Termination,
 } from "../../src/model/objects.ts";
 import type { FieldPath, Plan } from "../../src/model/plan.ts";
-import { type Policy, readPolicy } from "../../src/policy/policies.ts";
+import type { Policy } from "../../src/policy/policies.ts";
 import type { Attempt, RepairRecord } from "../../src/repair/record.ts";
 
 export const SEEDED = { seed: 1, numRuns: 300 };

@@ -355,6 +355,30 @@ remedies:
         verbs:
           - delete
     cluster: []
+  rollback:
+    namespaced:
+      - apiGroups:
+          - apps
+        resources:
+          - deployments
+          - replicasets
+          - statefulsets
+          - daemonsets
+        verbs:
+          - patch
+      - apiGroups:
+          - batch
+        resources:
+          - cronjobs
+        verbs:
+          - patch
+      - apiGroups:
+          - ""
+        resources:
+          - pods
+        verbs:
+          - delete
+    cluster: []
   movedRegistry:
     namespaced:
       - apiGroups:
@@ -387,30 +411,6 @@ remedies:
     cluster: []
   reinjectSidecar:
     namespaced:
-      - apiGroups:
-          - ""
-        resources:
-          - pods
-        verbs:
-          - delete
-    cluster: []
-  rollback:
-    namespaced:
-      - apiGroups:
-          - apps
-        resources:
-          - deployments
-          - replicasets
-          - statefulsets
-          - daemonsets
-        verbs:
-          - patch
-      - apiGroups:
-          - batch
-        resources:
-          - cronjobs
-        verbs:
-          - patch
       - apiGroups:
           - ""
         resources:

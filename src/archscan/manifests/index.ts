@@ -1,12 +1,12 @@
+import { readPolicy } from "../../analysis/read-policy.ts";
 import { API_VERSION } from "../../api/names.ts";
 import type { RemediationPolicy } from "../../api/policy.ts";
 import type { Platform } from "../../model/image.ts";
 import type { KubeObject, ObjectRef } from "../../model/objects.ts";
 import { filesIn, isFolder, sourceOf } from "../../offline/files.ts";
 import { InputError } from "../../offline/saved.ts";
-import { readPolicy } from "../../policy/policies.ts";
-import { type TemplateObject, Inventory, KINDS } from "../inventory.ts";
-import type { ScanInput, ClusterContext } from "../types.ts";
+import { Inventory, KINDS, type TemplateObject } from "../inventory.ts";
+import type { ClusterContext, ScanInput } from "../types.ts";
 import { documentsIn } from "./documents.ts";
 import { type Contents, contentsOf, type Other } from "./objects.ts";
 import { credentialsSchema } from "./schemas.ts";

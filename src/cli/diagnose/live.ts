@@ -1,22 +1,23 @@
-import pLimit from "p-limit";
+import { assess, type AssessTools } from "../../analysis/analyze.ts";
+import { policiesOf } from "../../analysis/read-policy.ts";
 import type { Correlated } from "../../diagnosis/roots.ts";
-import { partOf, readPart } from "../../kube/parts.ts";
+import { caveatOf, openFinding } from "../../findings/findings.ts";
+import { reported, reportOf } from "../../findings/report.ts";
 import type { KubeReader } from "../../kube/access.ts";
+import { partOf, readPart } from "../../kube/parts.ts";
 import { describeRef, refKey, refOf } from "../../kube/refs.ts";
 import type { KubeObject, Pod } from "../../model/objects.ts";
 import type { Report, ReportedFinding, Unchecked } from "../../model/report.ts";
-import { type AssessTools, assess } from "../../analysis/analyze.ts";
-import { type Failure, failuresOf, ripeAt, type Scene, samplesOf } from "../../operator/failures.ts";
-import { SharedReads } from "../../workloads/shared-reads.ts";
+import { type Failure, failuresOf, ripeAt, samplesOf, type Scene } from "../../operator/failures.ts";
 import { firstHold } from "../../repair/gates.ts";
 import { emptyRecord } from "../../repair/record.ts";
-import { caveatOf, openFinding } from "../../findings/findings.ts";
 import { readWorkload, workloadOf } from "../../workloads/adapters.ts";
 import { managerOf } from "../../workloads/managers.ts";
 import { traceLineage } from "../../workloads/owners.ts";
-import { policiesOf } from "../../policy/list.ts";
-import { reported, reportOf } from "../../findings/report.ts";
+import { SharedReads } from "../../workloads/shared-reads.ts";
 import { type Scope, suspectPods } from "./scope.ts";
+
+import pLimit from "p-limit";
 
 const AT_ONCE = 6;
 const BY_THE_OPERATOR = "The operator does this in Auto, checks that it holds and takes it back if not.";

@@ -2,8 +2,8 @@ import type { Logger } from "pino";
 import type { Finding } from "../../api/finding.ts";
 import type { ReceiverStatus } from "../../api/notifications.ts";
 import type { PolicySpec, RemediationPolicy } from "../../api/policy.ts";
-import { REMEDY_NAMES } from "../../api/remedies.ts";
 import type { KubeReader } from "../../kube/access.ts";
+import { REMEDY_NAMES } from "../../remedies/index.ts";
 import { Courier, type CourierParts, type View } from "./courier.ts";
 import { type Network, post, readUrl } from "./webhook.ts";
 

@@ -7,7 +7,8 @@ import { describeRef, refOf } from "../../kube/refs.ts";
 import type { ObjectRef } from "../../model/objects.ts";
 import type { Outcome, Plan, Step } from "../../model/plan.ts";
 import { HELM_CHARTS, type HelmChart, isHelmChart } from "../../workloads/kinds/helm-chart.ts";
-import type { RemedyContext, Remedy } from "../remedy.ts";
+import type { Remedy, RemedyContext } from "../remedy.ts";
+import { about } from "./about.ts";
 import { actionOf } from "./action.ts";
 import { checkNoManifestLoop, mitigationFor } from "./addons.ts";
 import { checkGroups, checkNoMarkedObjects, foreseeLeftovers } from "./custom-resources.ts";
@@ -21,7 +22,6 @@ import { findTarballs, versionIn } from "./tarballs.ts";
 import { inlineValuesOf, moveValues } from "./values/move.ts";
 import { rejectsOnlyChangedKeys } from "./values/rejection.ts";
 import { shortList } from "./words.ts";
-import { RIGHTS } from "./rights.ts";
 
 /** The packaged tarball that the CRD chart installs. Undefined when that HelmChart has yet to be made. */
 async function crdTarballInUse(kube: KubeReader, ref: ObjectRef, packaged: PackagedChart): Promise<string | undefined> {
@@ -132,11 +132,10 @@ async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
   }
 }
 
-export const helmChartConfig = {
-  name: "helmChartConfig",
+export const helmChartConfig: Remedy = {
+  ...about,
   causes: ["HelmChartIncompatible", "HelmValuesRejected"],
   // For rejected values: the pod is the HelmChart's, it shadows a packaged chart, and its release was never installed.
   provesItsCase: true,
-  rights: RIGHTS,
   plan,
-} satisfies Remedy;
+};

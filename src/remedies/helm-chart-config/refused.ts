@@ -1,34 +1,10 @@
+import type { Reason } from "../../api/reasons.ts";
 import type { Refusal } from "../../model/plan.ts";
-
-export type Reason =
-  | "NotHelmChart"
-  | "RKE2"
-  | "NotPackaged"
-  | "OtherNamespace"
-  | "AlreadyPackaged"
-  | "Unmanaged"
-  | "Terminating"
-  | "MixedServers"
-  | "ChartNotServed"
-  | "UnknownChartVersion"
-  | "ManifestLoop"
-  | "AlreadyDeployed"
-  | "ReleaseHoldsData"
-  | "NeedsUninstall"
-  | "ForeignCrdChart"
-  | "NoFailurePolicy"
-  | "ConfigManaged"
-  | "UnreadableValues"
-  | "UntranslatableValues"
-  | "ValuesSecrets"
-  | "UnsupportedResources"
-  | "HasObjects"
-  | "Banned";
 
 /** Ends the planning, from any depth. The message says why, and holds no value. */
 export class Refused extends Error {
   override readonly name = "Refused";
-  readonly reason: string;
+  readonly reason: Reason;
 
   /** A `Refusal` is one that the repair after the move would meet. */
   constructor(reason: Reason | Refusal, why = "") {

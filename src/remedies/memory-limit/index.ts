@@ -1,7 +1,9 @@
+import * as refusals from "./refusals.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import type { Outcome, Refusal } from "../../model/plan.ts";
 import { containerNamed, timeOf } from "../../workloads/containers.ts";
-import type { RemedyContext, Remedy } from "../remedy.ts";
+import type { Remedy, RemedyContext } from "../remedy.ts";
+import { about } from "./about.ts";
 import { autoscalerObjection } from "./autoscaler.ts";
 import { abandonedLadder, failedLadder } from "./bans.ts";
 import { defaultLimits, type LimitRange, limitRangeCeiling, podLevelCeiling, policyTop } from "./bounds.ts";
@@ -14,11 +16,9 @@ import { type Raise, raisePlan } from "./plans.ts";
 import { signOfPressure } from "./pressure.ts";
 import { MI } from "./quantity.ts";
 import { quotaCeilings, type ResourceQuota } from "./quotas.ts";
-import * as refusals from "./refusals.ts";
-import { RIGHTS } from "./rights.ts";
 
 /** Doubles the limit of a container that is killed at it, as far as the policy, the namespace and the nodes allow. */
-export const memoryLimit: Remedy = { name: "memoryLimit", causes: ["OutOfMemory"], rights: RIGHTS, plan };
+export const memoryLimit: Remedy = { ...about, causes: ["OutOfMemory"], plan };
 
 async function inNamespace<T extends KubeObject>({ kube, workload }: RemedyContext, kind: string): Promise<T[]> {
   const objects: T[] = [];

@@ -1,13 +1,12 @@
-import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
-import { policySpecSchema } from "../../api/policy.ts";
 import { failedPull } from "../../diagnosis/image/failed-pull.ts";
+import type { Mapping } from "../../images/mappings.ts";
 import type { RegistryTrouble } from "../../model/image.ts";
 import type { Outcome } from "../../model/plan.ts";
 import { ConnectionError } from "../../registry/http/transport.ts";
 import { type ImageReference, parseReference } from "../../registry/reference.ts";
 import { basic, clientWith, FakeRegistry, pullSecret, requireBasic } from "../../registry/registry.fixture.ts";
-import type { Mapping } from "../../images/mappings.ts";
+import { policySpecSchema } from "../index.ts";
 import {
   AMD64_INDEX,
   caseOf,
@@ -22,6 +21,8 @@ import {
 import type { RemedyContext } from "../remedy.ts";
 import { destinationsOf } from "./destinations.ts";
 import { movedRegistry } from "./index.ts";
+
+import fc from "fast-check";
 
 const [OLD, NEW] = ["k8s.gcr.io/app:1.0", "registry.k8s.io/app:1.0"];
 const DIGEST = digestOf(NEW);

@@ -1,19 +1,18 @@
 import type { Container } from "../../model/objects.ts";
 import type { Outcome, Plan } from "../../model/plan.ts";
-import { RIGHTS } from "../multi-arch-image/rights.ts";
-import type { RemedyContext, Remedy } from "../remedy.ts";
+import type { Remedy, RemedyContext } from "../remedy.ts";
+import { about } from "./about.ts";
 import type { Destination } from "./destinations.ts";
 import { nodeTroubleOf } from "./old-place.ts";
 import { relocate } from "./relocate.ts";
 
 /** Switches the images that are gone from a registry that moved to their new place. */
-export const movedRegistry = {
-  name: "movedRegistry",
+export const movedRegistry: Remedy = {
+  ...about,
   causes: ["ImageNotFound", "ImagePullDenied", "RegistryUnavailable"],
   provesItsCase: true,
-  rights: { reads: [], writes: RIGHTS.writes },
   plan,
-} satisfies Remedy;
+};
 
 const LISTS = ["initContainers", "containers"] as const;
 

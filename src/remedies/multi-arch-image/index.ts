@@ -1,5 +1,3 @@
-import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
-import type { RemedyContext, Remedy } from "../remedy.ts";
 import { failedMappings, furtherAdvice, noCandidateAdvice } from "../../images/advice.ts";
 import {
   firstReplacement,
@@ -7,17 +5,18 @@ import {
   type Replacement,
   sameVersionReplacements,
 } from "../../images/candidates.ts";
-import { mayPin, pinnableArchitectures, someReplicaIsReady } from "./pinning.ts";
-import { imagePlan, pinPlan } from "./plans.ts";
 import { type Scope, scopeOf } from "../../images/scope.ts";
 import { Search, SearchStopped } from "../../images/search.ts";
-import { RIGHTS } from "./rights.ts";
+import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
+import type { Remedy, RemedyContext } from "../remedy.ts";
+import { about } from "./about.ts";
+import { mayPin, pinnableArchitectures, someReplicaIsReady } from "./pinning.ts";
+import { imagePlan, pinPlan } from "./plans.ts";
 
 /** Replaces an image with a proved build of the same program, or keeps its pods on nodes that can run it. */
 export const multiArchImage = {
-  name: "multiArchImage",
+  ...about,
   causes: ["WrongArchitecture"],
-  rights: RIGHTS,
   plan,
 } satisfies Remedy;
 

@@ -1,8 +1,6 @@
 // An in-memory registry and cluster for this remedy's tests.
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
-import { policySpecSchema } from "../../api/policy.ts";
-import { launchOf } from "../../workloads/launch.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { ApiError } from "../../kube/errors.ts";
 import type {
@@ -18,7 +16,9 @@ import type { Container, KubeObject, Node, Pod, PodSpec } from "../../model/obje
 import type { Outcome } from "../../model/plan.ts";
 import { formatPlatform, selectPlatform } from "../../registry/platform.ts";
 import { parseReference } from "../../registry/reference.ts";
+import { launchOf } from "../../workloads/launch.ts";
 import { platformOf } from "../../workloads/nodes.ts";
+import { policySpecSchema } from "../index.ts";
 import type { RemedyContext } from "../remedy.ts";
 import { multiArchImage } from "./index.ts";
 

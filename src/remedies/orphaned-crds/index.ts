@@ -1,17 +1,16 @@
+import { gatewayRefusal, leftoversOf, surveyOf } from "../../helm/crds/survey.ts";
+import { describeCrds } from "../../helm/crds/wording.ts";
 import type { Outcome, Plan } from "../../model/plan.ts";
-import type { RemedyContext, Remedy } from "../remedy.ts";
+import type { Remedy, RemedyContext } from "../remedy.ts";
+import { about } from "./about.ts";
 import { adoption } from "./adopt.ts";
 import { deletion } from "./delete-if-empty.ts";
 import { chartCrdsOf, installOf, noRetryRefusal, privilegeRefusal, successOf } from "./install.ts";
-import { gatewayRefusal, leftoversOf, surveyOf } from "../../helm/crds/survey.ts";
-import { describeCrds } from "../../helm/crds/wording.ts";
-import { RIGHTS } from "./rights.ts";
 
 /** Clears the way for a Helm install that fails on CRDs which belong to nobody. */
-export const orphanedCrds = {
-  name: "orphanedCRDs",
+export const orphanedCRDs = {
+  ...about,
   causes: ["HelmOwnershipConflict"],
-  rights: RIGHTS,
   plan,
 } satisfies Remedy;
 

@@ -11,7 +11,7 @@ import { HELM_CHARTS, helmChart } from "../../workloads/kinds/helm-chart.ts";
 import { type Job, job } from "../../workloads/kinds/job.ts";
 import type { RemedyContext } from "../remedy.ts";
 import type { Crd } from "../../helm/crds/crd.ts";
-import { orphanedCrds } from "./index.ts";
+import { orphanedCRDs } from "./index.ts";
 
 export const HELM: Container = { name: "helm", image: "helm", command: ["helm", "install", "web", "./chart"] };
 
@@ -111,7 +111,7 @@ export async function outcomeIn(world: World): Promise<Outcome> {
   const absent = { state: "absent" } as const;
   const facts = { release: { namespace: "shop", name: "web" }, history: absent, crdMarks: absent };
   const unused = (): Promise<never> => Promise.reject(new Error("the remedy has no use for this"));
-  return await orphanedCrds.plan({
+  return await orphanedCRDs.plan({
     diagnosis: {
       cause: "HelmOwnershipConflict",
       confidence: "Confirmed",

@@ -1,28 +1,17 @@
-import { isStarting } from "../../workloads/failures.ts";
 import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
 import { containerNamed } from "../../workloads/containers.ts";
-import type { RemedyContext, Remedy } from "../remedy.ts";
+import { isStarting } from "../../workloads/failures.ts";
+import type { Remedy, RemedyContext } from "../remedy.ts";
+import { about } from "./about.ts";
 import { type Change, changeOf } from "./change.ts";
 import { injectorOf } from "./injector.ts";
-import { OF_INJECTOR, OUTSIDE_THE_POD, objectionAmong, objectionTo } from "./objections.ts";
+import { objectionAmong, objectionTo, OF_INJECTOR, OUTSIDE_THE_POD } from "./objections.ts";
 
 /** Replaces pods whose injected sidecar fails, once the injector would give them another. */
 export const reinjectSidecar: Remedy = {
-  name: "reinjectSidecar",
+  ...about,
   causes: [...OF_INJECTOR, ...OUTSIDE_THE_POD],
   provesItsCase: true,
-  rights: {
-    reads: [],
-    writes: [
-      {
-        group: "",
-        resources: ["pods"],
-        verbs: ["delete"],
-        reason: "Removes failing pods whose injector has changed, so that their controller makes them anew.",
-        worth: "Stops any pod, whatever its disruption budget.",
-      },
-    ],
-  },
   plan,
 };
 

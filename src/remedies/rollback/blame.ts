@@ -10,8 +10,34 @@ import { isPodOf, type Revision } from "./history.ts";
 import type { FailingRollout } from "./proof.ts";
 import { allContainers } from "./summary.ts";
 
-/** Old pods may run only because they started before the trouble did. */
-const OUTSIDE_CAUSES = new Set<Cause>([
+/** The causes that a new revision can bring. One that is in neither list is never rolled back. */
+export const REVISION_CAUSES: Cause[] = [
+  "WrongArchitecture",
+  "UnsupportedHardware",
+  "BadEntrypoint",
+  "LibcMismatch",
+  "ImageNotFound",
+  "ImagePullDenied",
+  "OutOfMemory",
+  "HeapExhausted",
+  "LivenessProbeKill",
+  "MissingConfigReference",
+  "InvalidConfiguration",
+  "ServiceLinkCollision",
+  "ExitsImmediately",
+  "PortInUse",
+  "PermissionDenied",
+  "ReadOnlyFilesystem",
+  "RunAsNonRootConflict",
+  "RBACForbidden",
+  "MissingAPI",
+  "DataIncompatible",
+  "ApplicationError",
+  "Unknown",
+];
+
+/** These are refused, since old pods may run only because they started before the trouble did. */
+export const OUTSIDE_CAUSES: Cause[] = [
   "CorruptImageOnNode",
   "RegistryUnavailable",
   "DiskFull",
@@ -25,7 +51,7 @@ const OUTSIDE_CAUSES = new Set<Cause>([
   "NodeLimits",
   "NodeNetworking",
   "NodeRuntime",
-]);
+];
 
 export function outsideCause(
   { diagnosis, injection, evidence }: RemedyContext,
@@ -36,7 +62,7 @@ export function outsideCause(
     ? evidence.container
     : failingContainers(pod, now, stableForMs).find(({ spec }) => !containerNamed(newest.template.spec, spec.name))
         ?.spec;
-  if (!injected && !OUTSIDE_CAUSES.has(diagnosis.cause)) return undefined;
+  if (!injected && !OUTSIDE_CAUSES.includes(diagnosis.cause)) return undefined;
   const why = injected
     ? `Container ${injected.name} comes from a webhook, and not from`
     : `The cause, ${diagnosis.cause}, lies outside`;

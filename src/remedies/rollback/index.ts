@@ -1,13 +1,12 @@
 import { durationMs } from "../../api/duration.ts";
-import { CAUSES } from "../../api/finding.ts";
-import { isStarting } from "../../workloads/failures.ts";
 import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
-import type { RemedyContext, Remedy } from "../remedy.ts";
-import { CHANGE_WORKLOADS } from "../rights.ts";
-import { outsideCause, shared, sharedFailure } from "./blame.ts";
+import { isStarting } from "../../workloads/failures.ts";
+import type { Remedy, RemedyContext } from "../remedy.ts";
+import { about } from "./about.ts";
+import { OUTSIDE_CAUSES, outsideCause, REVISION_CAUSES, shared, sharedFailure } from "./blame.ts";
 import { changesBetween } from "./changes.ts";
 import { dataTrouble, mayHaveMigrated } from "./data.ts";
-import { isPodOf, type Revision, readHistory, wasLeftByRollback } from "./history.ts";
+import { isPodOf, readHistory, type Revision, wasLeftByRollback } from "./history.ts";
 import { nodeShortage } from "./node-memory.ts";
 import { type FailingRollout, isKnownGood, newestHasWorked, type Rolled } from "./proof.ts";
 import { missingReference } from "./references.ts";
@@ -96,9 +95,9 @@ async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
 }
 
 export const rollback: Remedy = {
-  name: "rollback",
-  causes: CAUSES.filter((cause) => !cause.startsWith("Helm")),
+  ...about,
+  causes: [...REVISION_CAUSES, ...OUTSIDE_CAUSES],
+  isLastResort: true,
   provesItsCase: true,
-  rights: { reads: [], writes: CHANGE_WORKLOADS },
   plan,
 };

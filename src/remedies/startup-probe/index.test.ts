@@ -1,12 +1,13 @@
-import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { policySpecSchema } from "../../api/policy.ts";
 import type { Container, Pod, Probe } from "../../model/objects.ts";
 import type { Outcome } from "../../model/plan.ts";
+import { policySpecSchema } from "../index.ts";
 import { caseOf, MULTI } from "../multi-arch-image/world.fixture.ts";
 import type { RemedyContext } from "../remedy.ts";
 import { startupProbe } from "./index.ts";
 import { allowanceOf, lengthened } from "./probe.ts";
+
+import fc from "fast-check";
 
 const DEFAULTS = { periodSeconds: 10, timeoutSeconds: 1, successThreshold: 1, failureThreshold: 3 };
 const HTTP: Probe = { httpGet: { port: 8080, path: "/healthz", scheme: "HTTP" }, ...DEFAULTS };

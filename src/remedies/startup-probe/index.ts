@@ -1,24 +1,24 @@
 import { durationMs } from "../../api/duration.ts";
+import type { Reason } from "../../api/reasons.ts";
 import { namesIn } from "../../diagnosis/names.ts";
 import type { Container, Json, Probe } from "../../model/objects.ts";
 import type { FieldChange, Outcome, Plan } from "../../model/plan.ts";
 import { containerNamed } from "../../workloads/containers.ts";
 import type { Remedy, RemedyContext } from "../remedy.ts";
-import { CHANGE_WORKLOADS } from "../rights.ts";
+import { about } from "./about.ts";
 import { type KilledStart, killedWhileStarting } from "./never-passed.ts";
 import { allowanceOf, guardOf, lengthened, mayHoldSecret, timingOf } from "./probe.ts";
 import { wasKilledByTemplate } from "./same-probe.ts";
 import { faultOf } from "./wrong-probe.ts";
 
 /** Gives a container that is killed while it starts as long as the policy allows, and leaves its liveness probe be. */
-export const startupProbe = {
-  name: "startupProbe",
+export const startupProbe: Remedy = {
+  ...about,
   causes: ["LivenessProbeKill"],
-  rights: { reads: [], writes: CHANGE_WORKLOADS },
   plan,
-} satisfies Remedy;
+};
 
-const refusal = (reason: string, advice: string): Outcome => ({ refusal: { reason, advice } });
+const refusal = (reason: Reason, advice: string): Outcome => ({ refusal: { reason, advice } });
 
 async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
   const { evidence, pod, workload, policy, diagnosis, injection } = subject;

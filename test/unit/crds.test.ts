@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { RESOURCES, schemaOf } from "./crd.ts";
-import { generatedFiles } from "./generated.ts";
-import { fieldsOf } from "./reference.ts";
+import { RESOURCES, schemaOf } from "../../scripts/generated-crds.ts";
+import { fieldsOf } from "../../scripts/generated-reference.ts";
+import { generatedFiles } from "../../scripts/generated.ts";
 
 const root = new URL("../../", import.meta.url);
 

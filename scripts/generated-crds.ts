@@ -1,8 +1,9 @@
-// Only `npm run generate` and the tests import this. It stays out of the bundle.
+// The CRDs, from the schemas in src/api and the list of remedies.
 import * as z from "zod";
-import { GROUP, VERSION } from "./names.ts";
-import { policySpecSchema, policyStatusSchema } from "./policy.ts";
-import { remediationSpecSchema, remediationStatusSchema } from "./remediation.ts";
+import { GROUP, VERSION } from "../src/api/names.ts";
+import { policyStatusSchema } from "../src/api/policy.ts";
+import { remediationSpecSchema, remediationStatusSchema } from "../src/api/remediation.ts";
+import { policySpecSchema } from "../src/remedies/index.ts";
 
 /** The part of OpenAPI that a CRD's structural schema allows and podmend uses. */
 export interface OpenApiSchema {

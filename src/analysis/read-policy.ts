@@ -2,7 +2,8 @@ import { API_VERSION } from "../api/names.ts";
 import type { RemediationPolicy } from "../api/policy.ts";
 import type { KubeReader } from "../kube/access.ts";
 import { isStatus } from "../kube/errors.ts";
-import { type Policy, readPolicy } from "./policies.ts";
+import type { Policy } from "../policy/policies.ts";
+import { policySpecSchema } from "../remedies/index.ts";
 
 const TYPE = { apiVersion: API_VERSION, kind: "RemediationPolicy" };
 
@@ -21,4 +22,19 @@ export async function policiesOf(kube: Pick<KubeReader, "list">): Promise<Policy
     if (!isStatus(error, 403, 404)) throw error;
   }
   return policies;
+}
+
+const SCOPE_FIELDS = ["priority", "namespaces", "excludeNamespaces", "namespaceSelector", "podSelector"];
+
+export function readPolicy(object: RemediationPolicy): Policy {
+  const { name } = object.metadata;
+  const parsed = policySpecSchema.safeParse(object.spec);
+  if (parsed.success) return { name, object, spec: parsed.data };
+  // It goes on claiming its pods, so that they do not fall to a bolder policy.
+  const scope = Object.fromEntries(Object.entries(object.spec ?? {}).filter(([field]) => SCOPE_FIELDS.includes(field)));
+  const spec = { ...(policySpecSchema.safeParse(scope).data ?? policySpecSchema.parse({})), suspend: true };
+  const invalid = parsed.error.issues
+    .map(({ path, message }) => `${["spec", ...path].join(".")}: ${message}`)
+    .join("; ");
+  return { name, object, spec, invalid };
 }

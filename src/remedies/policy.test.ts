@@ -1,12 +1,15 @@
-import { describe, expect, it } from "vitest";
 import * as z from "zod";
-import { durationMs } from "./duration.ts";
-import { policySpecSchema } from "./policy.ts";
-import { BAD_SPECS, GOOD_SPECS } from "./specs.fixture.ts";
+import { describe, expect, it } from "vitest";
+import { durationMs } from "../api/duration.ts";
+import { BAD_SPECS, GOOD_SPECS } from "../api/specs.fixture.ts";
+import { policySpecSchema, REMEDY_NAMES } from "./index.ts";
 
 describe("a policy's spec", () => {
   it("gets every default when it is absent", () => {
-    expect(policySpecSchema.parse(undefined)).toEqual({
+    const spec = policySpecSchema.parse(undefined);
+    // A further remedy tests its own settings, and must be off by default.
+    const further = REMEDY_NAMES.map((name) => [name, expect.objectContaining({ enabled: false })]);
+    expect(spec).toEqual({
       mode: "DryRun",
       suspend: false,
       priority: 0,
@@ -17,6 +20,7 @@ describe("a policy's spec", () => {
       minRestarts: 2,
       gitOps: "Suggest",
       remedies: {
+        ...Object.fromEntries(further),
         helmChartConfig: { enabled: true },
         orphanedCRDs: { enabled: true, strategy: "Adopt" },
         multiArchImage: { enabled: true, mappings: [], platforms: [], versionDrift: "Patch", pinToNodes: true },

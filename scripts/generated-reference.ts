@@ -1,12 +1,14 @@
-import { type OpenApiSchema, RESOURCES, type Resource, schemaOf } from "./crd.ts";
 import {
+  actionAnnotation,
   API_VERSION,
   IGNORE_ANNOTATION,
   REPAIRED_ANNOTATION,
   USER_ACTIONS,
   type UserAction,
-  actionAnnotation,
-} from "./names.ts";
+} from "../src/api/names.ts";
+import { REASONS } from "../src/api/reasons.ts";
+import { REMEDIES } from "../src/remedies/index.ts";
+import { type OpenApiSchema, type Resource, RESOURCES, schemaOf } from "./generated-crds.ts";
 
 const MEANING_OF_WISH: Record<UserAction, string> = {
   approve: "approves the plan",
@@ -97,6 +99,22 @@ export function referenceMarkdown(): string {
     ...RESOURCES.flatMap(section),
     "## Annotations",
     annotations,
+  ];
+  return `${blocks.join("\n\n")}\n`;
+}
+
+export function reasonsMarkdown(): string {
+  const tableOf = (reasons: Record<string, string>): string =>
+    table(
+      ["Reason", "Meaning"],
+      Object.entries(reasons).map(([reason, meaning]) => [`\`${reason}\``, meaning]),
+    );
+  const blocks = [
+    "# Reasons",
+    "A finding's `reason` says why nothing is being done, and its `advice` what a person can do.",
+    "## Any finding",
+    tableOf(REASONS),
+    ...REMEDIES.flatMap(({ name, reasons }) => [`## ${name}`, tableOf(reasons)]),
   ];
   return `${blocks.join("\n\n")}\n`;
 }

@@ -1,0 +1,43 @@
+import type { Remedies, RemedyName } from "./remedies.ts";
+
+/** The reasons that any finding can have, with their meanings. Each remedy declares its own beside these. */
+export const REASONS = {
+  NoRemedy: "No remedy addresses the cause.",
+  RemedyDisabled: "The remedy for the cause is off, and the advice names its field.",
+  NotProved: "The registry, a log or other proof cannot be read or does not settle it, so podmend keeps checking.",
+  Banned: "Every plan for it has been tried and taken back, and `podmend retry` lifts the ban.",
+  Injected: "The container comes from an admission webhook, so the fix belongs in the injector's settings.",
+  OutdatedPod: "The template has moved on since the failing pod was made.",
+  OwnerNotConfirmed: "The pod names an owner that is gone, does not select it, or that podmend may not read.",
+  Paused: "The Deployment's rollout is paused, so a change could not be checked.",
+  OnDelete: "The update strategy is `OnDelete`, so a person controls the rollout.",
+  Partitioned: "The StatefulSet's partition holds its rollout back.",
+  ImmutableJob: "A Job's template cannot be changed.",
+  HelmChartJob: "k3s makes a HelmChart's Job from a template of its own.",
+  StaticPod: "The pod comes from a manifest file on its node.",
+  PodEnded: "The bare pod or its container has ended, and will not run again.",
+  ManagedByOperator: "Another controller owns the object, and would undo the change.",
+  ManagedByGitOps: "Argo CD, Flux, Fleet or Config Sync manages the object, so the fix belongs in its source.",
+  SelfHealing: "Under `gitOps: Apply`, the owner is known to undo the change by itself.",
+  UninstallRisk: "A field conflict would make k3s uninstall the release.",
+  Suspended: "The policy is suspended.",
+  DryRun: "The mode became DryRun, so a repair that was under way is paused.",
+  AwaitingApproval: "The plan waits for a person to approve it.",
+  RepairInProgress: "The workload has another repair under way.",
+  NextRun: "The change is made, and waits for the CronJob's next run.",
+  Rejected: "A person rejected the repair of this template.",
+  Undone: "A person undid the repair.",
+  PutBack: "Someone restored the old value while the repair was being verified.",
+  Budget: "The policy's `limits.maxAttempts`, `maxConcurrent` or `maxPerHour` has been reached.",
+  Storm: "As many workloads as `limits.stormThreshold` began to fail in the last 10 minutes.",
+  OneFirst: "Another workload gets the same repair first, and this one follows if that succeeds.",
+  FirstDidNotHold: "The same repair failed on the workload that got it first.",
+  BackingOff: "The last attempt failed for an outside cause, and podmend pauses before the next.",
+  NoProgress: "The next plan would write to the same object again, so something keeps undoing the repair.",
+  MissingPermission: "podmend lacks a right, and the advice names the chart value that grants it.",
+  CannotRecord: "The repair could not be recorded, so it is not made.",
+  RecordUnreadable: "The workload's record of repairs cannot be read.",
+  RecordTooLarge: "The plan and its undo do not fit in a record.",
+};
+
+export type Reason = keyof typeof REASONS | { [Name in RemedyName]: keyof Remedies[Name]["reasons"] }[RemedyName];
