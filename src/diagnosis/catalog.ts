@@ -44,7 +44,7 @@ const INTRODUCTION = `<!-- Generated from the about.ts files in src/diagnosis by
 
 Every finding names one of these causes, and its advice has your own names filled in. The kubelet's status and the pod's Events weigh more than a log, and a log's fatal line more than the noise before it.
 
-- **Confirmed**: a source other than the container's own output agrees, such as the kubelet, the registry or the API. Only such a cause is ever repaired.
+- **Confirmed**: a source other than the container's own output agrees, such as the kubelet, the registry or the API. A repair needs such a cause, unless its remedy finds [its own proof](../guide/how-it-works.md#finding-the-cause).
 - **Likely**: only the log says so, or the wording has more than one meaning.
 - **Possible**: the signs fit, but would fit other causes too.`;
 

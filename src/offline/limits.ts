@@ -1,4 +1,4 @@
-// docs/saved-files.md lists these for users.
+// docs/limits.md lists these for users.
 
 export const MIB = 1024 * 1024;
 export const MAX_JSON_LENGTH = 128 * MIB;
