@@ -6,9 +6,10 @@ import { describeRef } from "../kube/refs.ts";
 import type { ContainerEvidence, Lookup } from "../model/evidence.ts";
 import type { KubeObject, ObjectRef } from "../model/objects.ts";
 import type { Unchecked } from "../model/report.ts";
-import type { Saved, SavedCase } from "../offline/saved.ts";
+import type { SavedProblem } from "../offline/problems/index.ts";
+import type { SavedState } from "../offline/index.ts";
 
-export type DiagnosedProblem = SavedCase & Settled;
+export type DiagnosedProblem = SavedProblem & Settled;
 
 export interface SavedAnalysis {
   diagnosed: DiagnosedProblem[];
@@ -76,9 +77,9 @@ function gapsOf({ target, diagnosis, evidence }: DiagnosedProblem): Unchecked[] 
 }
 
 /** The problems that are worth a finding, each with its diagnosis. */
-export async function analyzeSaved({ cases, objects, unchecked }: Saved): Promise<SavedAnalysis> {
+export async function analyzeSaved({ problems, objects, unchecked }: SavedState): Promise<SavedAnalysis> {
   const all = await Promise.all(
-    cases.map(async (saved) => ({
+    problems.map(async (saved) => ({
       ...saved,
       ...(await settle(saved.evidence, (lookup, evidence) => lookUpIn(objects, lookup, evidence))),
     })),

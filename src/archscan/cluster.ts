@@ -1,4 +1,3 @@
-import { policiesOf } from "../analysis/read-policy.ts";
 import type { KubeReader } from "../kube/access.ts";
 import { INVALID_NAME, isStatus } from "../kube/errors.ts";
 import { partOf } from "../kube/parts.ts";
@@ -6,17 +5,17 @@ import type { Part } from "../model/evidence.ts";
 import type { Platform } from "../model/image.ts";
 import type { KubeObject, ObjectRef } from "../model/objects.ts";
 import type { Unchecked } from "../model/report.ts";
+import { policiesOf } from "../analysis/read-policy.ts";
 import { listWebhookConfigurations } from "../workloads/injectors.ts";
 import { SharedReads } from "../workloads/shared-reads.ts";
-import { Inventory, KINDS, withTemplate } from "./inventory.ts";
-import type { ClusterContext, ScanInput } from "./types.ts";
+import { type ClusterContext, Inventory, KINDS, type ScanInput, withTemplate } from "./inventory.ts";
 
 function orNone<T>(part: Part<T[]>): T[] {
   return part.state === "present" ? part.value : [];
 }
 
 /** These only improve the advice, so what may not be read is left out. */
-export async function readContext(kube: KubeReader): Promise<ClusterContext> {
+async function readContext(kube: KubeReader): Promise<ClusterContext> {
   const reads = new SharedReads(kube);
   const [nodes, policies, webhooks] = await Promise.all([
     partOf(() => reads.nodes()),

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { ARM64 } from "../../test/support/objects.ts";
 import type { Launch, NodePlatform } from "../model/image.ts";
 import { MISLABELLED, MULTI, type TestImage, TestRegistry } from "../remedies/multi-arch-image/world.fixture.ts";
-import { isIncompatible, checkCompatibility } from "./compatibility.ts";
+import { checkCompatibility, isIncompatible } from "./compatibility.ts";
 
 const ARM_V7 = { os: "linux", architecture: "arm", variant: "v7" };
 

@@ -8,7 +8,7 @@ import { fallbackIn, formatPlatform, hasForeignConfig, selectPlatform } from "..
 import { formatReference, parseReference } from "../registry/reference.ts";
 import { isShell } from "../shell/invocation.ts";
 import { checksConfigAtCreate, pullsExactPlatformOnly, refusesForeignConfig } from "../workloads/nodes.ts";
-import type { ImageUse } from "./types.ts";
+import type { ImageUse } from "./inventory.ts";
 
 export interface Incompatibility {
   kind: "Mislabelled" | "NoBuild";
@@ -155,7 +155,7 @@ export async function checkCompatibility(
 }
 
 /** Why these programs do not show that the container runs. A foreign one that it may not reach proves nothing either way. */
-export function doubtAbout(programs: Program[], platform: Platform): string | undefined {
+function doubtAbout(programs: Program[], platform: Platform): string | undefined {
   if (programs.length === 0) return "neither it nor the container names a program";
   const leadsOn = programs.some(({ isWrapper }) => !isWrapper);
   return programs.map(({ chain, isWrapper }) => doubtAboutChain(chain, isWrapper && leadsOn, platform)).find(Boolean);

@@ -1,23 +1,93 @@
 import { LRUCache } from "lru-cache";
-import { fallbackPolicy } from "../analysis/read-policy.ts";
+import type { Finding } from "../api/finding.ts";
+import type { PolicySpec } from "../api/policy.ts";
+import type { SearchScope } from "../images/scope.ts";
 import { hasPersistentVolumes } from "../images/volumes.ts";
+import type { KubeReader } from "../kube/access.ts";
 import { readPart } from "../kube/parts.ts";
 import { refKey, refOf } from "../kube/refs.ts";
-import type { Platform } from "../model/image.ts";
-import type { Container, KubeObject, Labels, ObjectRef, Pod, PodSpec, PodTemplate } from "../model/objects.ts";
-import { policiesFor } from "../policy/policies.ts";
+import { matchesRequirement } from "../kube/selectors.ts";
+import type { Launch, NodePlatform, Platform } from "../model/image.ts";
+import type {
+  Container,
+  KubeObject,
+  Labels,
+  Node,
+  ObjectRef,
+  Pod,
+  PodSpec,
+  PodTemplate,
+  Requirement,
+} from "../model/objects.ts";
+import type { Unchecked } from "../model/report.ts";
+import { fallbackPolicy } from "../analysis/read-policy.ts";
+import { policiesFor, type Policy } from "../policy/policies.ts";
 import { startedBy } from "../shell/command-line.ts";
 import { isWorkloadKind, workloadOf } from "../workloads/adapters.ts";
 import { hasEnded, timeOf } from "../workloads/containers.ts";
-import { pickInjector } from "../workloads/injectors.ts";
+import { pickInjector, type WebhookConfiguration } from "../workloads/injectors.ts";
 import { launchOf } from "../workloads/launch.ts";
 import { managerOf } from "../workloads/managers.ts";
 import { nodePlatforms } from "../workloads/nodes.ts";
 import { controllerOf } from "../workloads/owners.ts";
 import { type Origin, originOf } from "../workloads/revisions.ts";
-import { mayLandOn } from "../workloads/scheduling.ts";
-import { keptOffBy } from "./platform.ts";
-import type { ClusterContext, ImageUse, WorkloadSummary } from "./types.ts";
+import { mayLandOn, requiredTerms } from "../workloads/scheduling.ts";
+
+/** What a cluster, or a set of manifests, holds besides its workloads. */
+export interface ClusterContext extends Pick<KubeReader, "get"> {
+  nodes: Node[];
+  policies: Policy[];
+  webhooks: WebhookConfiguration[];
+}
+
+/** What is kept of a workload once its object has been dropped. */
+interface WorkloadSummary {
+  target: ObjectRef;
+  /** The file and line of its manifest. */
+  source?: string;
+  managedBy?: Finding["managedBy"];
+  pods: number;
+  /** Its own rule that keeps it off the platform. */
+  keptOffBy?: string;
+  /** Where its pods can run today, and so where a replacement should still run. */
+  platforms: NodePlatform[];
+  rules: PolicySpec["remedies"]["multiArchImage"];
+  hasPersistentVolumes: boolean;
+}
+
+/** One container of one workload, however many pods have it. */
+export interface ImageUse {
+  workload: WorkloadSummary;
+  container: SearchScope["container"];
+  launch: Launch;
+  origin: Origin;
+  injector?: string;
+  account: Pick<PodSpec, "serviceAccountName" | "imagePullSecrets">;
+}
+
+export interface ScanInput {
+  uses: ImageUse[];
+  unchecked: Unchecked[];
+  cluster: ClusterContext;
+}
+
+const PLATFORM_LABEL = /^(?:beta\.)?kubernetes\.io\/(arch|os)$/;
+
+/** The rule that keeps the pods off every node of the platform. A future node may have any other label. */
+export function keptOffBy(spec: PodSpec, { os, architecture }: Platform): string | undefined {
+  const excludes = (requirement: Requirement): boolean => {
+    const label = PLATFORM_LABEL.exec(requirement.key)?.[1];
+    return label !== undefined && !matchesRequirement(requirement, label === "os" ? os : architecture);
+  };
+  for (const [key, value] of Object.entries(spec.nodeSelector ?? {})) {
+    if (excludes({ key, operator: "In", values: [value] })) return `nodeSelector ${key}=${value}`;
+  }
+  // Terms are alternatives, so every one has to exclude it.
+  const rules = (requiredTerms(spec) ?? []).map((term) => term.matchExpressions?.find(excludes));
+  const [rule] = rules;
+  if (!rule || rules.includes(undefined)) return undefined;
+  return `node affinity ${rule.key} ${rule.operator}${rule.values?.length ? ` (${rule.values.join(", ")})` : ""}`;
+}
 
 /** Owners come before what they own. */
 export const KINDS = [

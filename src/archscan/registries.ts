@@ -9,7 +9,7 @@ import type { RegistrySettings } from "../registry/settings.ts";
 
 export const MAX_CACHED = 50_000;
 
-export interface RegistriesOptions {
+interface RegistriesOptions {
   client: { readerFor(pullSecrets: string[]): ImageReader };
   settings: RegistrySettings;
   /** How long one registry's rate limit is waited for, in all. */

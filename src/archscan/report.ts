@@ -5,9 +5,9 @@ import { describeRef, refKey } from "../kube/refs.ts";
 import { groupsOf } from "../model/group-by.ts";
 import type { Report, ReportedFinding, Unchecked } from "../model/report.ts";
 import { isIncompatible } from "./compatibility.ts";
+import type { ImageUse } from "./inventory.ts";
 import { canonicalImage } from "./registries.ts";
 import type { ScanResult } from "./scan.ts";
-import type { ImageUse } from "./types.ts";
 
 /** The worst first. */
 const VERDICTS = ["Mislabelled", "NoBuild", "Unchecked", "KeptOff", "Fine"] as const;
@@ -39,7 +39,7 @@ export interface ScanReport extends Report {
   };
 }
 
-export interface ReportOptions {
+interface ReportOptions {
   platform: string;
   scope: string;
   failOnKeptOff?: boolean;

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { ARM64, controller } from "../../test/support/objects.ts";
 import type { ImageReader } from "../model/image.ts";
 import { loadRegistrySettings } from "../registry/settings.ts";
-import { withTemplate, Inventory } from "./inventory.ts";
+import { Inventory, withTemplate } from "./inventory.ts";
 import { CachedRegistries } from "./registries.ts";
 import { AT_ONCE, scan, type ScanTools } from "./scan.ts";
 

@@ -11,9 +11,9 @@ import { formatPlatform, parsePlatform, samePlatform } from "../registry/platfor
 import { parseReference } from "../registry/reference.ts";
 import { withRuntimes } from "../workloads/nodes.ts";
 import { distinctPlatforms } from "../workloads/scheduling.ts";
-import { type Incompatibility, isIncompatible, type Compatibility, checkCompatibility } from "./compatibility.ts";
+import { checkCompatibility, type Compatibility, type Incompatibility, isIncompatible } from "./compatibility.ts";
+import type { ClusterContext, ImageUse } from "./inventory.ts";
 import { canonicalImage, MAX_CACHED } from "./registries.ts";
-import type { ClusterContext, ImageUse } from "./types.ts";
 
 export const AT_ONCE = 4;
 
@@ -95,7 +95,7 @@ export async function scan(uses: ImageUse[], tools: ScanTools): Promise<ScanResu
 }
 
 /** An image and the platforms that it is proved for, or the reason why there is none. */
-export type Suggestion = { advice?: string } & ({ image: string; provedFor: string[] } | { reason: string });
+type Suggestion = { advice?: string } & ({ image: string; provedFor: string[] } | { reason: string });
 
 /** With no nodes to go by, the image is taken to run today on what it is built for, amd64 before all. */
 function platformsToKeep({ workload }: ImageUse, { facts }: Incompatibility, target: NodePlatform): NodePlatform[] {
@@ -109,7 +109,7 @@ function platformsToKeep({ workload }: ImageUse, { facts }: Incompatibility, tar
 }
 
 /** The remedy's search: first for an image that also runs where the workload does today, then for the target alone. */
-export async function suggestFor(
+async function suggestFor(
   use: ImageUse,
   incompatibility: Incompatibility,
   images: ImageReader,

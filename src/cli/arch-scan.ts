@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { readCluster } from "../archscan/cluster.ts";
+import type { ScanInput } from "../archscan/inventory.ts";
 import { describePaths, readManifests } from "../archscan/manifests/index.ts";
 import { CachedRegistries } from "../archscan/registries.ts";
 import { reportOf, type ScanFinding, type ScanReport } from "../archscan/report.ts";
 import { AT_ONCE, scan } from "../archscan/scan.ts";
-import type { ScanInput } from "../archscan/types.ts";
 import { KubeClient } from "../kube/client.ts";
 import { ConfigError } from "../kube/errors.ts";
 import { groupsOf } from "../model/group-by.ts";
@@ -194,7 +194,7 @@ function closingCount({ scanned: { platform, scope, workloads, images }, uncheck
   ].join("\n");
 }
 
-export function scanText(report: ScanReport, terminal: Terminal): string {
+function scanText(report: ScanReport, terminal: Terminal): string {
   const gaps = report.unchecked.map(({ what, why, usedBy }) => ({
     what,
     why: usedBy ? `${why}. Used by ${someOf(usedBy).join("; ")}` : why,

@@ -1,7 +1,7 @@
 import "./lean-heap.ts";
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { InputError } from "../offline/saved.ts";
+import { InputError } from "../offline/files.ts";
 import { ApiError, ConfigError, messageOf } from "../kube/errors.ts";
 import { addArchScanCommand } from "./arch-scan.ts";
 import { addDiagnoseCommand } from "./diagnose/command.ts";

@@ -70,7 +70,7 @@ export function listBlock(heading: string, items: Unchecked[], { width, paint }:
 }
 
 /** A finding that another explains appears only in that one's list. */
-export function reportText({ findings, unchecked }: Report, allClear: string, terminal: Terminal): string {
+function reportText({ findings, unchecked }: Report, allClear: string, terminal: Terminal): string {
   const blocks = findings.filter(({ rootId }) => !rootId).map((finding) => describe(finding, terminal));
   if (findings.length === 0)
     blocks.push(unchecked.length === 0 ? allClear : "Nothing was found, but not all could be checked.");

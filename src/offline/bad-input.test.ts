@@ -4,25 +4,25 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { diagnose } from "../diagnosis/diagnose.ts";
-import { readSaved } from "./index.ts";
+import { InputError } from "./files.ts";
+import { readSaved, type SavedState } from "./index.ts";
 import { MAX_PROSE_LINES, MAX_YAML_LENGTH } from "./limits.ts";
 import {
   DESCRIPTION,
   dumpLog,
-  EXEC_ERROR,
   event,
+  EXEC_ERROR,
   folderWith,
   inChunks,
   json,
   list,
   logOf,
-  POD_NAME,
   pod,
+  POD_NAME,
   readLogText,
   readText,
   TABLE,
 } from "./samples.fixture.ts";
-import { InputError, type Saved } from "./saved.ts";
 
 const YAML = stringify(pod());
 const HEAD = "apiVersion: v1\nkind: Pod\n";
@@ -32,10 +32,12 @@ describe("bad input", () => {
   test.each<[string | Buffer, string]>([
     ["", "is empty"],
     ["\ufeff \r\n", "is empty"],
-    [gzipSync(YAML), "is a gzip file"],
-    [Buffer.from("PK\x03\x04rest"), "is a zip archive"],
-    [Buffer.from("\x7fELF"), "an ELF program"],
-    [Buffer.from(Array.from({ length: 500 }, (_, index) => (index * 37) % 256)), "is binary"],
+    [gzipSync(YAML), "is not text"],
+    [Buffer.from("PK\x03\x04\x14\0\0\0\x08\0rest"), "is not text"],
+    [Buffer.from("\x7fELF\x02\x01\x01\0"), "is not text"],
+    [`${"pod.yaml".padEnd(257, "\0")}${"ustar".padEnd(255, "\0")}${YAML}`, "is not text"],
+    [Buffer.alloc(5000), "is not text"],
+    [Buffer.from(Array.from({ length: 500 }, (_, index) => (index * 37) % 256)), "is not text"],
     [json(pod()).slice(0, 300), "is cut off"],
     [JSON.stringify(pod()).slice(0, 300), "is cut off"],
     [json(pod()).replace('"Pod",', "Pod,"), "JSON that does not parse at line 3"],
@@ -55,6 +57,11 @@ describe("bad input", () => {
     expect(String(error)).toContain("standard input");
     expect(String(error)).toContain(cause);
   });
+
+  test.each([json(pod()).replace('"Pod",', "hunter2,"), `${HEAD}token: "hunter2\n  a: b: c`])(
+    "quotes nothing of input %#",
+    (content) => expect(readText(content)).rejects.toThrow(/^(?!.*hunter2).*does not parse/),
+  );
 
   test("stops reading at the size limit", async () => {
     let sent = 0;
@@ -85,12 +92,12 @@ describe("whatever the input, it is read or refused, and the rules can run on it
     dumpLog(POD_NAME, EXEC_ERROR),
     "```\n$ kubectl logs a b\nI see:\n",
   ];
-  const holds = <T>(inputs: fc.Arbitrary<T>, read: (input: T) => Promise<Saved>) =>
+  const holds = <T>(inputs: fc.Arbitrary<T>, read: (input: T) => Promise<SavedState>) =>
     fc.assert(
       fc.asyncProperty(inputs, async (input) => {
         const outcome = await read(input).catch((error: unknown) => ({ error }));
         if ("error" in outcome) expect(outcome.error).toBeInstanceOf(InputError);
-        else for (const { evidence } of outcome.cases) expect(diagnose(evidence).cause).toBeTruthy();
+        else for (const { evidence } of outcome.problems) expect(diagnose(evidence).cause).toBeTruthy();
       }),
       { seed: 20_250_304, numRuns: 300 },
     );
@@ -124,7 +131,7 @@ test.each([
   ["a description", DESCRIPTION.replaceAll(POD_NAME, "web$(id)")],
   ["a table", "1m Warning BackOff pod/web$(id) spec.containers{a;id} Back-off restarting failed container"],
 ])("no name in %s means anything to a shell", async (_, text) => {
-  const names = (await readText(text)).cases.map(({ target, evidence: { pod, container } }) => [
+  const names = (await readText(text)).problems.map(({ target, evidence: { pod, container } }) => [
     target,
     pod?.name,
     pod?.labels,
@@ -135,11 +142,13 @@ test.each([
 });
 
 test("more prose than anyone writes is read as a log, to its end", async () => {
-  const { cases } = await readText(`${"I see that it is up.\n\n".repeat(MAX_PROSE_LINES + 1)}${EXEC_ERROR}\n`);
-  expect(cases.map(logOf)).toEqual([["I see that it is up.", EXEC_ERROR]]);
+  const { problems } = await readText(`${"I see that it is up.\n\n".repeat(MAX_PROSE_LINES + 1)}${EXEC_ERROR}\n`);
+  expect(problems.map(logOf)).toEqual([["I see that it is up.", EXEC_ERROR]]);
 });
 
 test("a log alone is not said to fail when it shows no failure", async () => {
-  const { cases } = await readLogText("INFO listening on :8080\n");
-  expect(cases.map(({ evidence }) => diagnose(evidence).summary)).toEqual([expect.stringContaining("shows no cause")]);
+  const { problems } = await readLogText("INFO listening on :8080\n");
+  expect(problems.map(({ evidence }) => diagnose(evidence).summary)).toEqual([
+    expect.stringContaining("shows no cause"),
+  ]);
 });

@@ -2,8 +2,15 @@ import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { MAX_FOLDER_DEPTH, MAX_FOLDER_FILES } from "./limits.ts";
-import { InputError } from "./saved.ts";
-import type { Source } from "./text/lines.ts";
+
+/** A file that cannot be read or understood. The message names the file and the cause. */
+export class InputError extends Error {}
+
+export interface InputFile {
+  /** For messages. */
+  name: string;
+  chunks: AsyncIterable<Buffer>;
+}
 
 const CAUSES: Record<string, string | undefined> = {
   ENOENT: "does not exist",
@@ -18,7 +25,7 @@ function unreadable(name: string, error: unknown): InputError {
   return new InputError(`${name} ${CAUSES[code] ?? `cannot be read: ${code}`}`);
 }
 
-export function sourceOf(path: string, stdin: AsyncIterable<Buffer>): Source {
+export function openInput(path: string, stdin: AsyncIterable<Buffer>): InputFile {
   const name = path === "-" ? "standard input" : path;
   async function* read(): AsyncGenerator<Buffer> {
     try {

@@ -1,14 +1,15 @@
 import { describeRef } from "../kube/refs.ts";
-import { casesOf } from "./cases/cases.ts";
-import { Collection } from "./collection.ts";
-import { filesIn, isFolder, sourceOf } from "./files.ts";
-import { Streams } from "./logs/streams.ts";
+import type { KubeObject } from "../model/objects.ts";
+import type { Unchecked } from "../model/report.ts";
+import { SavedContent } from "./content.ts";
+import { filesIn, InputError, type InputFile, isFolder, openInput } from "./files.ts";
+import { LogStreams } from "./logs.ts";
 import { type Command, readCommand } from "./mixed/commands.ts";
-import { Reader } from "./mixed/reader.ts";
-import { InputError, type Saved } from "./saved.ts";
-import { forEachLine, type Source } from "./text/lines.ts";
+import { MixedReader } from "./mixed/reader.ts";
+import { problemsOf, type SavedProblem } from "./problems/index.ts";
+import { forEachLine } from "./text.ts";
 
-export interface SavedInputs {
+interface SavedInputs {
   /** Files, folders, or "-" for standard input. */
   files: string[];
   /** Files that hold nothing but logs, or "-". */
@@ -16,15 +17,22 @@ export interface SavedInputs {
   stdin: AsyncIterable<Buffer>;
 }
 
+export interface SavedState {
+  problems: SavedProblem[];
+  /** The other objects in the files that a lookup may ask for, such as Services. That one is missing proves nothing. */
+  objects: KubeObject[];
+  unchecked: Unchecked[];
+}
+
 const WANTED = "no Kubernetes objects, kubectl output or logs";
 
-async function readAny(source: Source, into: Collection, isGiven: boolean): Promise<"read" | "empty" | "unknown"> {
-  const reader = new Reader(source.name, into);
+async function readAny(source: InputFile, into: SavedContent, isGiven: boolean): Promise<"read" | "empty" | "unknown"> {
+  const reader = new MixedReader(source.name, into);
   if (!(await forEachLine(source, true, (line) => reader.push(line)))) return "empty";
   return reader.finish(isGiven) ? "read" : "unknown";
 }
 
-async function readFile(source: Source, into: Collection): Promise<void> {
+async function readFile(source: InputFile, into: SavedContent): Promise<void> {
   const result = await readAny(source, into, true);
   if (result === "empty") throw new InputError(`${source.name} is empty`);
   if (result === "unknown") {
@@ -32,12 +40,12 @@ async function readFile(source: Source, into: Collection): Promise<void> {
   }
 }
 
-async function readFolder(folder: string, into: Collection, stdin: AsyncIterable<Buffer>): Promise<void> {
+async function readFolder(folder: string, into: SavedContent, stdin: AsyncIterable<Buffer>): Promise<void> {
   let hasRead = false;
   let firstError: InputError | undefined;
   for (const path of await filesIn(folder, (what, why) => into.skip(what, why))) {
     try {
-      const result = await readAny(sourceOf(path, stdin), into, false);
+      const result = await readAny(openInput(path, stdin), into, false);
       hasRead ||= result === "read";
       // A container may well have logged nothing, but even an empty list has some text.
       if (result !== "read" && /\.(?:json|ya?ml)$/.test(path)) {
@@ -52,8 +60,8 @@ async function readFolder(folder: string, into: Collection, stdin: AsyncIterable
   if (!hasRead) throw firstError ?? new InputError(`the folder ${folder} holds ${WANTED}`);
 }
 
-async function readLog(source: Source, into: Collection): Promise<void> {
-  const streams = new Streams();
+async function readLog(source: InputFile, into: SavedContent): Promise<void> {
+  const streams = new LogStreams();
   let command: Command | undefined;
   let isFirst = true;
   const hasText = await forEachLine(source, false, (line) => {
@@ -71,25 +79,25 @@ async function readLog(source: Source, into: Collection): Promise<void> {
 }
 
 /** Silence about a pod must not be taken for its health. */
-function notePodsWithoutStatus(collection: Collection): void {
-  for (const { metadata, status } of collection.pods) {
+function notePodsWithoutStatus(content: SavedContent): void {
+  for (const { metadata, status } of content.pods) {
     const statuses = status?.containerStatuses ?? status?.initContainerStatuses ?? [];
     if (statuses.some(({ state }) => state) || (status?.phase && status.phase !== "Running")) continue;
-    collection.skip(describeRef({ kind: "Pod", ...metadata }), "the files hold no status of its containers");
+    content.skip(describeRef({ kind: "Pod", ...metadata }), "the files hold no status of its containers");
   }
 }
 
 /** Reads saved output. Throws InputError for a file that cannot be read or understood. */
-export async function readSaved({ files, logs, stdin }: SavedInputs): Promise<Saved> {
+export async function readSaved({ files, logs, stdin }: SavedInputs): Promise<SavedState> {
   if ([...files, ...logs].filter((path) => path === "-").length > 1) {
     throw new InputError("standard input can be read only once");
   }
-  const collection = new Collection();
+  const content = new SavedContent();
   for (const path of files) {
-    if (await isFolder(path)) await readFolder(path, collection, stdin);
-    else await readFile(sourceOf(path, stdin), collection);
+    if (await isFolder(path)) await readFolder(path, content, stdin);
+    else await readFile(openInput(path, stdin), content);
   }
-  for (const path of logs) await readLog(sourceOf(path, stdin), collection);
-  notePodsWithoutStatus(collection);
-  return { cases: casesOf(collection), objects: collection.others, unchecked: collection.unchecked };
+  for (const path of logs) await readLog(openInput(path, stdin), content);
+  notePodsWithoutStatus(content);
+  return { problems: problemsOf(content), objects: content.others, unchecked: content.unchecked };
 }

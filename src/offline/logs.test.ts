@@ -11,8 +11,8 @@ import {
   list,
   logOf,
   outline,
-  POD_NAME,
   pod,
+  POD_NAME,
   readLogText,
   readText,
   TABLE,
@@ -35,9 +35,6 @@ describe.each([
     ["a byte-order mark", `\ufeff${TEXT}`],
     ["UTF-16 LE", utf16(`\ufeff${TEXT}`)],
     ["UTF-16 BE", utf16(`\ufeff${TEXT}`).swap16()],
-    ["UTF-16 LE with no mark", utf16(TEXT)],
-    ["UTF-16 BE with no mark", utf16(TEXT).swap16()],
-    ["Latin-1", Buffer.from(TEXT, "latin1")],
     ["colours", each((line) => `\x1b[1;31m${line}\x1b[0m`)],
     ["timestamps", each((line) => `${TIME} ${line}`)],
     ["CRI lines", each((line) => `${TIME} stderr P ${line.slice(0, 3)}\n${TIME} stderr F ${line.slice(3)}`)],
@@ -49,25 +46,33 @@ describe.each([
     ["Compose's prefix", each((line) => `server  | ${line}`)],
     ["a prompt and a fence", `\`\`\`\nme@pi:~$ kubectl logs ${POD_NAME}\n${TEXT}\`\`\`\n`],
   ])("is read with %s", async (_, content) => {
-    expect((await read(content)).cases.map(logOf)).toEqual([LINES]);
+    expect((await read(content)).problems.map(logOf)).toEqual([LINES]);
   });
 
-  test.each([(text: string) => Buffer.from(text), utf16])("is the same however its bytes arrive", async (encode) => {
+  test.each([
+    ["UTF-16 LE with no mark", utf16(TEXT.replaceAll("\n", "\r\n"))],
+    ["UTF-16 BE with no mark", utf16(TEXT).swap16()],
+    ["Latin-1", Buffer.from(TEXT, "latin1")],
+  ])("loses only its accents in %s", async (_, content) => {
+    expect((await read(content)).problems.map(logOf)).toEqual([["caf\ufffd opens", LINES[1]]]);
+  });
+
+  test.each(["utf8", "utf16le"] as const)("is the same however its bytes arrive in %s", async (encoding) => {
     const lines = Array.from({ length: 300 }, (_, index) => `error ${index}: ☕ é 🫘`);
-    const { cases } = await read(encode(lines.join("\r\n")), 7);
-    expect(cases.map(logOf)).toEqual([lines]);
+    const { problems } = await read(Buffer.from(`\ufeff${lines.join("\r\n")}`, encoding), 7);
+    expect(problems.map(logOf)).toEqual([lines]);
   });
 
   test("keeps its last 400 lines, masked, and the start of an endless one", async () => {
-    const { cases } = await read(`${"INFO ready\n".repeat(5000)}${"x".repeat(300_000)}\nerror: password=hunter2\n`);
-    expect(logOf(cases[0])).toHaveLength(400);
-    expect(logOf(cases[0])?.slice(-2)).toEqual(["x".repeat(1000), "error: password=***"]);
-    expect(cases[0]?.evidence).toMatchObject({ logOnly: true, status: { state: { terminated: { exitCode: 1 } } } });
+    const { problems } = await read(`${"INFO ready\n".repeat(5000)}${"x".repeat(300_000)}\nerror: password=hunter2\n`);
+    expect(logOf(problems[0])).toHaveLength(400);
+    expect(logOf(problems[0])?.slice(-2)).toEqual(["x".repeat(1000), "error: password=***"]);
+    expect(problems[0]?.evidence).toMatchObject({ logOnly: true, status: { state: { terminated: { exitCode: 1 } } } });
   });
 
   test("keeps the sentences that its program wrote", async () => {
     const lines = ["10:00:00 ERROR cannot start", "The port is taken by another process.", "Choose a free one."];
-    expect((await read(lines.join("\n\n"))).cases.map(logOf)).toEqual([lines]);
+    expect((await read(lines.join("\n\n"))).problems.map(logOf)).toEqual([lines]);
   });
 });
 

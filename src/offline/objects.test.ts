@@ -6,17 +6,17 @@ import {
   CRASHING,
   DESCRIPTION,
   dumpLog,
-  EXEC_ERROR,
   event,
+  EXEC_ERROR,
   folderWith,
   inChunks,
   json,
   list,
   outline,
-  POD_NAME,
   pod,
-  RUNNING,
+  POD_NAME,
   readText,
+  RUNNING,
   TABLE,
 } from "./samples.fixture.ts";
 
@@ -51,7 +51,7 @@ describe("objects", () => {
   ])("reads %s", async (_, text) => {
     const saved = await readText(text);
     expect(outline(saved)).toEqual([TILL]);
-    expect(saved.cases[0]?.evidence.node).toMatchObject({ value: { platform: { architecture: "arm64" } } });
+    expect(saved.problems[0]?.evidence.node).toMatchObject({ value: { platform: { architecture: "arm64" } } });
   });
 
   const restarted = { ...CRASHING, ...RUNNING, restartCount: 3 };
@@ -72,9 +72,9 @@ describe("objects", () => {
       [pod(creating, {}, "Pending"), failedMount, event("Pulling", "Normal", "2025-03-04T10:01:00Z")],
       0,
     ],
-  ])("counts the cases of %s", async (_, items, count) => {
-    const { cases, unchecked } = await readText(json(list(...items)));
-    expect(cases).toHaveLength(count);
+  ])("counts the problems of %s", async (_, items, count) => {
+    const { problems, unchecked } = await readText(json(list(...items)));
+    expect(problems).toHaveLength(count);
     expect(unchecked).toEqual([]);
   });
 
@@ -88,9 +88,9 @@ describe("objects", () => {
     expect(outline(await readText(json(pod(CRASHING, metadata))))).toEqual([`${target} server`]);
   });
 
-  test("makes one case of a workload's replicas", async () => {
-    const { cases } = await readText(json(list(pod(), pod(CRASHING, { name: "b" }), pod(RUNNING, { name: "c" }))));
-    expect(cases).toMatchObject([{ pods: { failing: 2, total: 3 }, nodes: ["pi-1"] }]);
+  test("makes one problem of a workload's replicas", async () => {
+    const { problems } = await readText(json(list(pod(), pod(CRASHING, { name: "b" }), pod(RUNNING, { name: "c" }))));
+    expect(problems).toMatchObject([{ pods: { failing: 2, total: 3 }, nodes: ["pi-1"] }]);
   });
 
   test("drops fields of the wrong shape and keeps the rest", async () => {
@@ -98,8 +98,8 @@ describe("objects", () => {
       ...pod({ ...CRASHING, restartCount: "many" }, { labels: 7 }),
       spec: { containers: [null, { name: "server", env: {} }] },
     };
-    const { cases } = await readText(json(list(null, 3, odd)));
-    expect(cases).toMatchObject([
+    const { problems } = await readText(json(list(null, 3, odd)));
+    expect(problems).toMatchObject([
       { evidence: { container: { name: "server", image: "" }, status: { restartCount: 0 } } },
     ]);
   });
@@ -131,7 +131,7 @@ describe("descriptions", () => {
   ])("reads a pod %s", async (_, text) => {
     const saved = await readText(text);
     expect(outline(saved)).toEqual([TILL]);
-    expect(saved.cases[0]?.evidence).toMatchObject({
+    expect(saved.problems[0]?.evidence).toMatchObject({
       container: { image: "example.com/till:2.1", command: ["/srv/till"], livenessProbe: { initialDelaySeconds: 5 } },
       status: { restartCount: 4, lastState: { terminated: { exitCode: 2, finishedAt: "2025-03-04T10:00:01.000Z" } } },
       events: { value: [{ reason: "Pulled" }, { reason: "BackOff", container: "server" }] },
@@ -143,17 +143,19 @@ describe("descriptions", () => {
     const other = DESCRIPTION.replaceAll("till", "scale");
     const saved = await readText([node, DESCRIPTION, other].join("\n\n"));
     expect(outline(saved)).toEqual([TILL, "Deployment shop/scale server"]);
-    expect(saved.cases[0]?.evidence.node).toMatchObject({
+    expect(saved.problems[0]?.evidence.node).toMatchObject({
       value: { platform: { architecture: "arm", variant: "v7" } },
     });
-    expect(saved.cases[0]?.evidence.container.env?.[1]).toMatchObject({ valueFrom: { secretKeyRef: { name: "db" } } });
+    expect(saved.problems[0]?.evidence.container.env?.[1]).toMatchObject({
+      valueFrom: { secretKeyRef: { name: "db" } },
+    });
   });
 
   test("takes a container's name and image from its workload", async () => {
     const deployment =
       "Name: till\nNamespace: shop\nStrategyType: Recreate\nPod Template:\n  Containers:\n   server:\n    Image: till:3\n";
-    const { cases } = await readText(`${deployment}\n${TABLE}`);
-    expect(cases).toMatchObject([{ evidence: { container: { name: "server", image: "till:3" } } }]);
+    const { problems } = await readText(`${deployment}\n${TABLE}`);
+    expect(problems).toMatchObject([{ evidence: { container: { name: "server", image: "till:3" } } }]);
   });
 });
 
@@ -163,12 +165,12 @@ describe("tables", () => {
     ["without a header", TABLE.replace(/.*\n/, "")],
     ["joined into one line", TABLE.replace(/\s+/g, " ")],
   ])("lists the failing rows of one %s", async (_, text) => {
-    const { cases } = await readText(text);
-    expect(cases).toMatchObject([{ target: { kind: "Deployment", name: "till" }, listedOnly: true }]);
-    expect(cases[0]?.evidence.status.lastState?.terminated).toBeUndefined();
+    const { problems } = await readText(text);
+    expect(problems).toMatchObject([{ target: { kind: "Deployment", name: "till" }, listedOnly: true }]);
+    expect(problems[0]?.evidence.status.lastState?.terminated).toBeUndefined();
   });
 
-  test("adds no case for a pod that is also described", async () => {
+  test("adds no problem for a pod that is also described", async () => {
     expect(outline(await readText(`${TABLE}\n${DESCRIPTION}`))).toEqual([TILL]);
   });
 
@@ -178,8 +180,8 @@ describe("tables", () => {
     [["2m Warning FailedMount pod/db-0 MountVolume.SetUp failed"], ["ContainerCreating"]],
     [["1m Normal Started pod/db-0 Started container db", "2m Warning FailedMount pod/db-0 timed out"], []],
   ])("tells a pod's state from the Events %j", async (rows, reasons) => {
-    const { cases } = await readText(["LAST SEEN   TYPE   REASON   OBJECT   MESSAGE", ...rows].join("\n"));
-    expect(cases.map(({ evidence }) => evidence.status.state?.waiting?.reason)).toEqual(reasons);
+    const { problems } = await readText(["LAST SEEN   TYPE   REASON   OBJECT   MESSAGE", ...rows].join("\n"));
+    expect(problems.map(({ evidence }) => evidence.status.state?.waiting?.reason)).toEqual(reasons);
   });
 });
 
@@ -192,7 +194,7 @@ describe("dumps", () => {
   });
 
   test("finds nothing in a healthy one", async () => {
-    expect(await readText(json(pod(RUNNING)) + dumpLog(POD_NAME, "error: retrying\n"))).toMatchObject({ cases: [] });
+    expect(await readText(json(pod(RUNNING)) + dumpLog(POD_NAME, "error: retrying\n"))).toMatchObject({ problems: [] });
   });
 
   test("reads a folder, and notes its broken files", async () => {
@@ -241,6 +243,6 @@ describe("a container's own restart policy", () => {
 
   test("or as a Job's container that backs off after exit code 0", async () => {
     const text = DESCRIPTION.replace("ReplicaSet/", "Job/").replace("Exit Code:    2", "Exit Code:    0");
-    expect((await readText(text)).cases[0]?.evidence.container.restartPolicy).toBe("Always");
+    expect((await readText(text)).problems[0]?.evidence.container.restartPolicy).toBe("Always");
   });
 });

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { onTestFinished } from "vitest";
-import { readSaved } from "./index.ts";
-import type { Saved, SavedCase } from "./saved.ts";
+import { readSaved, type SavedState } from "./index.ts";
+import type { SavedProblem } from "./problems/index.ts";
 
 export const POD_NAME = "till-6c7d8f9b54-x2k4q";
 export const EXEC_ERROR = "exec /srv/till: exec format error";
@@ -116,11 +116,11 @@ export function inChunks(content: string | Buffer, size = 65_536): AsyncIterable
   return Readable.from(Array.from({ length: count }, (_, index) => bytes.subarray(index * size, (index + 1) * size)));
 }
 
-export function readText(content: string | Buffer, chunkSize?: number): Promise<Saved> {
+export function readText(content: string | Buffer, chunkSize?: number): Promise<SavedState> {
   return readSaved({ files: ["-"], logs: [], stdin: inChunks(content, chunkSize) });
 }
 
-export function readLogText(content: string | Buffer, chunkSize?: number): Promise<Saved> {
+export function readLogText(content: string | Buffer, chunkSize?: number): Promise<SavedState> {
   return readSaved({ files: [], logs: ["-"], stdin: inChunks(content, chunkSize) });
 }
 
@@ -135,13 +135,13 @@ export function folderWith(files: Record<string, string | Buffer>): string {
   return folder;
 }
 
-export function logOf(saved: SavedCase | undefined): string[] | undefined {
+export function logOf(saved: SavedProblem | undefined): string[] | undefined {
   return saved?.evidence.log.state === "present" ? saved.evidence.log.value : undefined;
 }
 
 /** "Deployment shop/till server: the log's last line" for each case. */
-export function outline({ cases }: Saved): string[] {
-  return cases.map((each) => {
+export function outline({ problems }: SavedState): string[] {
+  return problems.map((each) => {
     const { kind, namespace, name } = each.target;
     const whose = [kind, kind !== "Log" && (namespace ? `${namespace}/${name}` : name), each.evidence.container.name];
     return [whose.filter(Boolean).join(" "), logOf(each)?.at(-1)].filter(Boolean).join(": ");

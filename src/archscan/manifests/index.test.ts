@@ -23,6 +23,10 @@ test.for<[string, string | Buffer]>([
   ["text with no-break spaces", BOTH.replaceAll(": ", ":\u00a0")],
   ["UTF-16", Buffer.from(`\ufeff${BOTH}`, "utf16le").swap16()],
   ["directives and end markers", `%YAML 1.2\n--- # first\n${A}...\n${B}...\n`],
+  [
+    "documents that each keep to the limit on aliases",
+    BOTH.replaceAll("spec:", `a: &a x\nb: [${"*a,".repeat(60)}]\nspec:`),
+  ],
   ["a List", stringify({ apiVersion: "v1", kind: "List", items: [pod("a"), pod("b")] })],
   [
     "the API's list",
@@ -54,6 +58,8 @@ test.for([
   [`${A}---\n${B.replace("containers", "container")}`, "Pod b has no containers"],
   [`${A}  initContainers:\n    image: b:1\n`, "has no valid initContainers"],
   [`\`\`\`yaml\n${A}\`\`\`\n`, "Markdown fences"],
+  [`${A}---\n# b\na: ${"[".repeat(5000)}`, "standard input:11 is nested more than 100"],
+  [`${A}---\na: &a x\nb: [${"*a,".repeat(101)}]`, "standard input:10 expands more than 100 aliases"],
   ["replicas: 3\n", "there is no workload in standard input"],
 ])("%j is refused", async ([input = "", message]) => {
   await expect(read(input)).rejects.toThrow(message);

@@ -1,14 +1,81 @@
-import type * as z from "zod";
-import { InputError } from "../../offline/saved.ts";
+// Unlike a saved report, a manifest has to be whole: a field that is dropped could hide an image.
+import * as z from "zod";
 import { groupOf } from "../../kube/paths.ts";
 import { describeRef, refOf } from "../../kube/refs.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import type { Unchecked } from "../../model/report.ts";
-import { type TemplateObject, KINDS } from "../inventory.ts";
-import { type Document, RENDER_FIRST } from "./documents.ts";
-import { objectSchema, podSpecSchema, templateMetadataSchema } from "./schemas.ts";
+import { InputError } from "../../offline/files.ts";
+import { isRecord } from "../../offline/objects/collect.ts";
+import { labels, maybe, podSpecSchema, scalar } from "../../offline/objects/schemas.ts";
+import { KINDS, type TemplateObject } from "../inventory.ts";
+
+/** Templates often leave a key with nothing after it. */
+function optional<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
+  return schema.nullish().transform((value) => value ?? undefined);
+}
+
+function list<T>(item: z.ZodType<T>): z.ZodType<T[] | undefined> {
+  return optional(z.array(item.nullable()).transform((items) => items.filter((each) => each !== null)));
+}
+
+const text = optional(scalar);
+const textOrEmpty = text.transform((value = "") => value);
+const texts = optional(z.record(z.string(), textOrEmpty));
+
+const strictPodSpec = podSpecSchema({
+  optional,
+  list,
+  word: scalar,
+  identifier: scalar,
+  name: textOrEmpty,
+  labels: texts,
+  valueSource: z.object({}),
+});
+
+const templateMetadataSchema = maybe(z.object({ labels }));
+
+const objectSchema = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z
+    .object({
+      name: text,
+      generateName: text,
+      namespace: text,
+      uid: text,
+      creationTimestamp: maybe(z.string()),
+      labels: maybe(texts),
+      annotations: maybe(texts),
+      ownerReferences: maybe(
+        z.array(
+          z.object({ apiVersion: scalar, kind: scalar, name: scalar, uid: scalar, controller: maybe(z.boolean()) }),
+        ),
+      ),
+    })
+    .nullish()
+    .transform((given) => ({ ...given, name: given?.name ?? given?.generateName ?? "(unnamed)" })),
+  spec: maybe(z.object({ replicas: maybe(z.int()), volumeClaimTemplates: maybe(z.array(z.object({}))) })),
+  status: maybe(z.object({ phase: maybe(z.string()), desiredNumberScheduled: maybe(z.int()) })),
+});
+
+/** What a pull needs of a Secret or a ServiceAccount. */
+export const credentialsSchema = z.object({
+  data: maybe(texts),
+  stringData: maybe(texts),
+  imagePullSecrets: maybe(list(z.object({ name: textOrEmpty }))),
+});
 
 type Fields = Record<string, unknown>;
+
+export interface Document {
+  value: unknown;
+  /** `FILE:LINE` */
+  source: string;
+  /** It has `{{`, which may be why it makes no sense. */
+  hasBraces: boolean;
+}
+
+export const RENDER_FIRST = "It looks like an unrendered template: render it first, as with helm template";
 
 /** An object that runs nothing itself. `fields` is all of it, unchecked. */
 export interface Other {
@@ -29,10 +96,6 @@ const POINTER =
   /^(?:helm\.cattle\.io\/HelmChart|helm\.toolkit\.fluxcd\.io\/HelmRelease|kustomize\.(?:config\.k8s|toolkit\.fluxcd)\.io\/\w+|argoproj\.io\/Application(?:Set)?|fleet\.cattle\.io\/GitRepo)$/;
 /** These speak of containers without running any. */
 const ABOUT_CONTAINERS = /^(?:apiextensions\.k8s\.io|(?:policies\.)?kyverno\.io|.*\.gatekeeper\.sh|podmend\.dev)$/;
-
-function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 function parse<T>(schema: z.ZodType<T>, value: unknown, what: string, { source, hasBraces }: Document): T {
   const parsed = schema.safeParse(value);
@@ -71,7 +134,7 @@ function readObject(fields: Fields, document: Document, namespace: string | unde
   const isBuiltIn =
     BUILT_IN_GROUPS.has(group) && KINDS.some(({ kind }) => kind.toLowerCase() === object.kind.toLowerCase());
   for (const [index, template] of templates.entries()) {
-    const spec = parse(podSpecSchema, template.spec, `the pod spec of ${name}`, document);
+    const spec = parse(strictPodSpec, template.spec, `the pod spec of ${name}`, document);
     if (isBuiltIn && spec.containers.length === 0) throw new InputError(`${source}: ${name} has no containers`);
     const metadata = templateMetadataSchema.parse(template.metadata);
     into.entries.push({ object, template: { metadata, spec }, source: index ? `${source}#${index + 1}` : source });
@@ -90,13 +153,13 @@ export function contentsOf(documents: Document[], namespace: string | undefined)
     // It grows as lists are opened.
     const queue = [document.value];
     for (const value of queue) {
-      const fields = isFields(value) ? value : {};
+      const fields = isRecord(value) ? value : {};
       const kind = typeof fields.kind === "string" ? fields.kind : undefined;
       if (Array.isArray(value)) for (const item of value) queue.push(item);
       else if (kind?.endsWith("List") && "items" in fields) {
         // The API server's own lists give the kind once, for all their items.
         const type = kind === "List" ? {} : { apiVersion: fields.apiVersion, kind: kind.slice(0, -4) };
-        for (const item of [fields.items ?? []].flat()) queue.push(isFields(item) ? { ...type, ...item } : item);
+        for (const item of [fields.items ?? []].flat()) queue.push(isRecord(item) ? { ...type, ...item } : item);
       } else if (kind) readObject(fields, document, namespace, contents);
       // Helm prints these two lines before a chart from an OCI registry.
       else if (Object.keys(fields).join() !== "Pulled,Digest") {

@@ -1,4 +1,4 @@
-import type { LogOwner } from "../collection.ts";
+import type { LogOwner } from "../content.ts";
 import { NAME } from "../names.ts";
 
 export interface Command {

@@ -1,12 +1,19 @@
-import type { LogOwner, SavedLog } from "../collection.ts";
+import type { LogOwner, SavedLog } from "../content.ts";
 import { MAX_LOGS_PER_FILE, MAX_PROSE_LINES } from "../limits.ts";
-import { isAnnouncement, Streams } from "../logs/streams.ts";
-import { isMachineMade, showsTrouble } from "../logs/trouble.ts";
+import { isAnnouncement, LogStreams } from "../logs.ts";
 import { type Command, readQuotedCommand } from "./commands.ts";
-import { isByline, isSentence, isSourceCode, isSurelyProse, quotedErrors } from "./prose.ts";
+import {
+  isByline,
+  isMachineMade,
+  isSentence,
+  isSourceCode,
+  isSurelyProse,
+  quotedErrors,
+  showsTrouble,
+} from "./prose.ts";
 
 interface OpenBlock {
-  streams: Streams;
+  streams: LogStreams;
   owner: LogOwner | undefined;
   line: number;
   isMachineMade: boolean;
@@ -94,7 +101,7 @@ export class LogBlocks {
 
   private output(text: string, line: number): void {
     if (!this.open) {
-      this.open = { streams: new Streams(), owner: this.owner, line, isMachineMade: false };
+      this.open = { streams: new LogStreams(), owner: this.owner, line, isMachineMade: false };
       this.blocks.push(this.open);
       if (this.blocks.length > 2 * MAX_LOGS_PER_FILE) {
         this.blocks.splice(MAX_LOGS_PER_FILE, 1);

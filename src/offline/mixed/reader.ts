@@ -1,26 +1,62 @@
-import type { Collection } from "../collection.ts";
-import { DescribeBlock, opensDescription } from "../describe/describe-block.ts";
+import type { Block, BlockResult, BlockStart, LogOwner, SavedContent } from "../content.ts";
+import { DescribeBlock, opensDescription } from "../describe/block.ts";
+import { InputError } from "../files.ts";
 import { MAX_LINE_LENGTH, MAX_UNCHECKED } from "../limits.ts";
-import { hasPodPrefix, Streams } from "../logs/streams.ts";
-import { isMachineMade, showsTrouble } from "../logs/trouble.ts";
-import { JsonBlock, opensJson } from "../objects/json-block.ts";
-import { opensYaml, YamlBlock } from "../objects/yaml-block.ts";
-import { InputError } from "../saved.ts";
-import type { Block } from "./block.ts";
+import { hasPodPrefix, LogStreams, LogTail, unwrap } from "../logs.ts";
+import { LABEL, NAME } from "../names.ts";
+import { JsonBlock, opensJson, opensYaml, YamlBlock } from "../objects/blocks.ts";
 import { readCommand } from "./commands.ts";
-import { DumpLog, opensDumpLog } from "./dump-log.ts";
 import { LogBlocks } from "./log-blocks.ts";
+import { isMachineMade, showsTrouble } from "./prose.ts";
 import { readTableLine } from "./tables.ts";
+
+const START = new RegExp(`^==== START logs for container (${LABEL}) of pod (${LABEL})/(${NAME}) ====$`);
+const END = "==== END logs for container ";
+
+function opensDumpLog(line: string): boolean {
+  return START.test(line);
+}
+
+/** One container's log, between the markers that `kubectl cluster-info dump` puts around it. */
+class DumpLog implements Block {
+  private readonly tail = new LogTail();
+  private owner: LogOwner | undefined;
+  private hasEnded = false;
+
+  constructor(private readonly place: BlockStart) {}
+
+  accept(line: string): boolean {
+    if (!this.owner) {
+      const [, container, namespace, pod] = START.exec(line) ?? [];
+      this.owner = structuredClone({ namespace, pod, container });
+      return true;
+    }
+    if (this.hasEnded || opensDumpLog(line)) return false;
+    // The marker follows on the same line if the log did not end with a line break.
+    const end = line.indexOf(END);
+    this.hasEnded = end !== -1;
+    this.tail.push(this.hasEnded ? line.slice(0, end) : line);
+    return true;
+  }
+
+  finish(into: SavedContent): BlockResult {
+    const { file, line } = this.place;
+    const lines = unwrap(this.tail.lines());
+    if (lines.length > 0) into.add(into.logs, { owner: this.owner ?? {}, file, line, isGiven: false, lines });
+    if (!this.hasEnded) into.skip(file, `the log that begins at line ${line} is cut off`);
+    return { state: "read" };
+  }
+}
 
 const QUOTE = /^(?: {0,3}> ?){1,8}/;
 const FENCE = /^\s{0,8}(?:`{3,}|~{3,})\s?[\w+-]{0,32}$/;
 const NOTHING_LISTED = /^No resources found/;
 
 /** Reads one file that may hold anything: objects, descriptions, tables, logs, or a report that mixes them. */
-export class Reader {
+export class MixedReader {
   private readonly blocks: LogBlocks;
   /** All the free text, in case the file turns out to be one log. */
-  private readonly whole = new Streams();
+  private readonly whole = new LogStreams();
   private readonly problems: string[] = [];
   private block: Block | undefined;
   private held: string | undefined;
@@ -32,7 +68,7 @@ export class Reader {
 
   constructor(
     private readonly file: string,
-    private readonly into: Collection,
+    private readonly into: SavedContent,
   ) {
     this.blocks = new LogBlocks(file);
   }

@@ -1,8 +1,8 @@
 // Rows are known by their own form, since people grep the header away and pastes lose their columns.
-import type { Collection } from "../collection.ts";
+import type { SavedContent } from "../content.ts";
 import { AGE, ageOf, LABEL, NAME, shellSafe } from "../names.ts";
 import { collectObjects, containerOfFieldPath } from "../objects/collect.ts";
-import { maskMessage } from "../objects/fields.ts";
+import { maskMessage } from "../objects/schemas.ts";
 
 const HEADER = /^(?:NAMESPACE|NAME|LAST SEEN)(?: [A-Z][A-Z()/-]{1,24})+(?: |$)/;
 const POD_COLUMNS = String.raw`(?:pod/)?(?<pod>${NAME}) \d{1,3}/\d{1,3} (?<status>[A-Z][\w:/]{1,64}) (?<restarts>\d{1,7})(?: \(${AGE} ago\))? ${AGE}(?: (?:[\da-f.:]{7,45}|<none>) (?<node>${NAME}))?(?= |$)`;
@@ -24,34 +24,35 @@ const MAY_BE_ROW = /^\s*(?:NAME|LAST SEEN)|\s(?:\d{1,3}\/\d{1,3}|Normal|Warning|
 
 type Cells = Record<string, string | undefined>;
 
-function addPod(cells: Cells, into: Collection, stated: string | undefined): void {
+function addPod(cells: Cells, into: SavedContent, stated: string | undefined): void {
   const { namespace = stated, pod = "", status = "", restarts, node } = cells;
   into.add(into.rows, { namespace, pod, status, restarts: Number(restarts), node });
 }
 
-function addEvent(cells: Cells, into: Collection, stated: string | undefined): void {
+/** Takes an Event as a table or a description prints it. */
+export function addEvent(cells: Cells, into: SavedContent, stated: string | undefined): void {
   const { namespace = stated, age = "", type, reason = "", kind, pod = "", path, message = "" } = cells;
   if (kind?.toLowerCase() !== "pod") return;
   const container = containerOfFieldPath(path) ?? containerInMessage(message);
-  const event = { namespace, pod: shellSafe(pod), container, reason, message: maskMessage(message) };
-  into.add(into.events, { ...event, isWarning: type === "Warning", time: -ageOf(age) });
+  const event = { namespace: namespace && shellSafe(namespace), pod: shellSafe(pod), container, reason };
+  into.add(into.events, { ...event, message: maskMessage(message), isWarning: type === "Warning", time: -ageOf(age) });
 }
 
 /** Tables leave out an Event's field path, but some messages name the container. */
-export function containerInMessage(message: string): string | undefined {
+function containerInMessage(message: string): string | undefined {
   return /^(?:Back-off restarting failed container|(?:Created|Started|Stopping) container:?|Container(?= \S+ failed)) ([a-z0-9-]{1,63})(?: |$)/.exec(
     message,
   )?.[1];
 }
 
-function addNode(name: string, wideColumns: string, into: Collection): void {
+function addNode(name: string, wideColumns: string, into: SavedContent): void {
   const kernelVersion = KERNEL.exec(wideColumns)?.[1] ?? "";
   const architecture = KERNEL_ARCHITECTURES.find(([pattern]) => pattern.test(kernelVersion))?.[1];
   collectObjects({ kind: "Node", metadata: { name }, status: { nodeInfo: { architecture, kernelVersion } } }, into);
 }
 
 /** Takes a header, or a row of `kubectl get` for pods, Events or nodes, and says which it was. */
-export function readTableLine(line: string, into: Collection, namespace?: string): "header" | "row" | undefined {
+export function readTableLine(line: string, into: SavedContent, namespace?: string): "header" | "row" | undefined {
   if (!MAY_BE_ROW.test(line)) return undefined;
   const text = line.trim().replace(/\s+/g, " ");
   if (HEADER.test(text)) {

@@ -1,8 +1,7 @@
 import type { Pod } from "../../model/objects.ts";
 import { containersOf, timeOf } from "../../workloads/containers.ts";
-import type { Collection } from "../collection.ts";
-import { podSchema } from "./pod-schema.ts";
-import { eventSchema, LOOKUP_SCHEMAS, nodeSchema, OWNER_KINDS, ownerSchema } from "./schemas.ts";
+import type { SavedContent } from "../content.ts";
+import { eventSchema, LOOKUP_SCHEMAS, nodeSchema, OWNER_KINDS, ownerSchema, podSchema } from "./schemas.ts";
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -21,7 +20,7 @@ function timesOf(pod: Pod): (string | null | undefined)[] {
   ];
 }
 
-function collectEvent(value: unknown, into: Collection): void {
+function collectEvent(value: unknown, into: SavedContent): void {
   const event = eventSchema.safeParse(value).data;
   const subject = event?.involvedObject ?? event?.regarding;
   if (!event || !subject) return;
@@ -43,7 +42,7 @@ function collectEvent(value: unknown, into: Collection): void {
   });
 }
 
-function collectPod(value: unknown, into: Collection): boolean {
+function collectPod(value: unknown, into: SavedContent): boolean {
   const pod = podSchema.safeParse(value).data;
   if (!pod) {
     into.skip("a Pod", "it has no name");
@@ -54,7 +53,7 @@ function collectPod(value: unknown, into: Collection): boolean {
   return true;
 }
 
-function collectObject(value: Record<string, unknown>, into: Collection): boolean {
+function collectObject(value: Record<string, unknown>, into: SavedContent): boolean {
   const { kind, apiVersion, metadata, status } = value;
   if (typeof kind !== "string" || (typeof apiVersion !== "string" && !isRecord(metadata))) return false;
   // A kind that was retyped must not hide a failing pod.
@@ -82,7 +81,7 @@ function collectObject(value: Record<string, unknown>, into: Collection): boolea
  * Takes an object, a list or an array of them, and says whether it was one. The items of a list that comes
  * straight from the API, as in a dump, have no kind of their own.
  */
-export function collectObjects(value: unknown, into: Collection): boolean {
+export function collectObjects(value: unknown, into: SavedContent): boolean {
   if (Array.isArray(value)) return value.map((item) => isRecord(item) && collectObjects(item, into)).includes(true);
   if (!isRecord(value)) return false;
   const { kind = "List", apiVersion, items } = value;

@@ -1,20 +1,226 @@
+// Saved objects are edited, cut and redacted by hand, so a field of the wrong shape is dropped and the rest is kept.
 import * as z from "zod";
-import type { KubeObject, Node, PodTemplate } from "../../model/objects.ts";
-import {
-  conditions,
-  flag,
-  identifier,
-  integer,
-  kubeObject,
-  labels,
-  listOf,
-  maybe,
-  message,
+import type { KubeObject, Labels, Node, Pod, PodSpec, PodTemplate } from "../../model/objects.ts";
+import { sanitizeLines } from "../../text/sanitize.ts";
+import { shellSafe } from "../names.ts";
+
+const MAX_MESSAGE_LENGTH = 16_384;
+
+export function maybe<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
+  return schema.optional().catch(undefined);
+}
+
+function listOf<T>(item: z.ZodType<T>): z.ZodType<T[] | undefined> {
+  return maybe(z.array(maybe(item)).transform((items) => items.filter((each) => each !== undefined)));
+}
+
+/** YAML reads an unquoted `8080` or `true` as something other than text. */
+export const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const word = scalar.transform((value) => value.slice(0, 512).replace(/[\p{Cc}\p{Cf}]/gu, ""));
+const identifier = word.transform(shellSafe);
+const name = identifier.refine((value) => value !== "");
+const text = maybe(word);
+const flag = maybe(z.boolean());
+const integer = maybe(
+  z.union([
+    z.int(),
+    z
+      .string()
+      .regex(/^-?\d{1,10}$/)
+      .transform(Number),
+  ]),
+);
+
+export function maskMessage(value: string): string {
+  return sanitizeLines(value.slice(0, MAX_MESSAGE_LENGTH)).join("\n");
+}
+
+const message = maybe(z.string().transform(maskMessage));
+
+export const labels = maybe(
+  z.record(z.string(), maybe(identifier)).transform((all): Labels => {
+    return Object.fromEntries(
+      Object.entries(all).flatMap(([key, value]) => (value === undefined ? [] : [[shellSafe(key), value]])),
+    );
+  }),
+);
+
+const metadata = z.object({
   name,
-  text,
-  word,
-} from "./fields.ts";
-import { podSpec } from "./pod-schema.ts";
+  namespace: maybe(identifier),
+  uid: text,
+  creationTimestamp: text,
+  deletionTimestamp: text,
+  labels,
+  ownerReferences: listOf(
+    z.object({ apiVersion: word.catch(""), kind: name, name, uid: word.catch(""), controller: flag }),
+  ),
+});
+
+const conditions = listOf(
+  z.object({
+    type: name,
+    status: word,
+    reason: text,
+    message,
+    lastTransitionTime: text,
+    lastHeartbeatTime: text,
+  }),
+);
+
+const kubeObject = z.object({ apiVersion: word.catch("v1"), kind: name, metadata });
+
+const port = z.union([z.int(), word]);
+
+const probe = maybe(
+  z.object({
+    initialDelaySeconds: integer,
+    periodSeconds: integer,
+    timeoutSeconds: integer,
+    failureThreshold: integer,
+    httpGet: maybe(z.object({ path: text, port, scheme: text })),
+    tcpSocket: maybe(z.object({ port })),
+    grpc: maybe(z.object({ port: z.int() })),
+    exec: maybe(z.object({ command: listOf(scalar) })),
+  }),
+);
+
+const securityContext = maybe(
+  z.object({
+    runAsUser: integer,
+    runAsGroup: integer,
+    fsGroup: integer,
+    runAsNonRoot: flag,
+    readOnlyRootFilesystem: flag,
+    allowPrivilegeEscalation: flag,
+    privileged: flag,
+    capabilities: maybe(z.object({ add: listOf(word), drop: listOf(word) })),
+  }),
+);
+
+const named = maybe(z.object({ name, optional: flag }));
+const keyReference = z.object({ name, key: word, optional: z.boolean().catch(false) });
+const valueSource = z.union([
+  z.object({ secretKeyRef: keyReference }),
+  z.object({ configMapKeyRef: keyReference }),
+  z.object({ fieldRef: z.object({ fieldPath: word }) }),
+]);
+
+/** How the fields that decide what runs, and where, are read. All others are dropped if they have the wrong shape. */
+interface FieldReaders {
+  optional: typeof maybe;
+  list: typeof listOf;
+  word: z.ZodType<string>;
+  identifier: z.ZodType<string>;
+  name: z.ZodType<string>;
+  labels: typeof labels;
+  valueSource: z.ZodType<object>;
+}
+
+export function podSpecSchema(readers: FieldReaders): z.ZodType<PodSpec> {
+  const { optional, list, word, identifier, name } = readers;
+  const container = z.object({
+    name,
+    image: optional(identifier).transform((image = "") => image),
+    imagePullPolicy: optional(word),
+    command: list(scalar),
+    args: list(scalar),
+    workingDir: optional(word),
+    env: list(z.object({ name, value: optional(scalar), valueFrom: optional(readers.valueSource) })),
+    envFrom: listOf(z.object({ secretRef: named, configMapRef: named })),
+    ports: listOf(z.object({ name: text, containerPort: z.int(), hostPort: integer, protocol: text })),
+    resources: maybe(z.object({ limits: labels, requests: labels })),
+    volumeMounts: list(z.object({ name, mountPath: word, readOnly: flag, subPath: text })),
+    restartPolicy: text,
+    restartPolicyRules: listOf(z.object({ exitCodes: maybe(z.object({ operator: text, values: listOf(z.int()) })) })),
+    securityContext,
+    startupProbe: probe,
+    readinessProbe: probe,
+    livenessProbe: probe,
+    stdin: flag,
+    tty: flag,
+  });
+  const volume = z.object({
+    name,
+    persistentVolumeClaim: optional(z.object({ claimName: identifier })),
+    hostPath: optional(z.object({ path: word })),
+    emptyDir: maybe(z.object({ medium: text, sizeLimit: text })),
+    configMap: named,
+    secret: maybe(z.object({ secretName: name, optional: flag })),
+  });
+  const requirements = list(z.object({ key: word, operator: word, values: list(word) }));
+  const terms = list(z.object({ matchExpressions: requirements, matchFields: requirements }));
+  const required = optional(z.object({ nodeSelectorTerms: terms.transform((all = []) => all) }));
+  const nodeAffinity = optional(z.object({ requiredDuringSchedulingIgnoredDuringExecution: required }));
+  return z.object({
+    containers: list(container).transform((containers = []) => containers),
+    initContainers: list(container),
+    restartPolicy: text,
+    nodeName: maybe(identifier),
+    nodeSelector: readers.labels,
+    affinity: optional(z.object({ nodeAffinity })),
+    serviceAccountName: optional(identifier),
+    automountServiceAccountToken: flag,
+    enableServiceLinks: flag,
+    hostNetwork: flag,
+    dnsPolicy: text,
+    runtimeClassName: text,
+    securityContext,
+    imagePullSecrets: list(z.object({ name })),
+    volumes: list(volume),
+  });
+}
+
+const podSpec = podSpecSchema({ optional: maybe, list: listOf, word, identifier, name, labels, valueSource });
+
+const state = maybe(
+  z.object({
+    waiting: maybe(z.object({ reason: text, message })),
+    running: maybe(z.object({ startedAt: text })),
+    terminated: maybe(
+      z.object({ exitCode: integer.pipe(z.int()), reason: text, message, startedAt: text, finishedAt: text }),
+    ),
+  }),
+);
+
+const statuses = listOf(
+  z.object({
+    name,
+    image: maybe(identifier),
+    imageID: text,
+    ready: z.boolean().catch(false),
+    started: flag,
+    restartCount: integer.transform((count = 0) => count),
+    state,
+    lastState: state,
+  }),
+);
+
+export const podSchema: z.ZodType<Pod> = kubeObject
+  .extend({
+    spec: podSpec.catch(() => ({ containers: [] })),
+    status: maybe(
+      z.object({
+        phase: text,
+        reason: text,
+        startTime: text,
+        conditions,
+        initContainerStatuses: statuses,
+        containerStatuses: statuses,
+      }),
+    ),
+  })
+  .transform(withSpecsForStatuses);
+
+/** People cut the spec out of a pod to keep a report short. */
+function withSpecsForStatuses(pod: Pod): Pod {
+  const { spec, status } = pod;
+  if (spec.containers.length > 0) return pod;
+  const [containers = [], initContainers] = [status?.containerStatuses, status?.initContainerStatuses].map((list) =>
+    list?.map((each) => ({ name: each.name, image: each.image ?? "" })),
+  );
+  return { ...pod, spec: { ...spec, containers, initContainers } };
+}
 
 export const nodeSchema: z.ZodType<Node> = kubeObject.extend({
   status: maybe(

@@ -1,6 +1,31 @@
-import { MAX_JSON_LENGTH, MAX_LINE_LENGTH, MIB } from "../limits.ts";
-import { InputError } from "../saved.ts";
-import { decodeText } from "./decode.ts";
+// Bytes to text, and text to lines of bounded length.
+import { pipeline } from "node:stream";
+import { InputError, type InputFile } from "./files.ts";
+import { MAX_JSON_LENGTH, MAX_LINE_LENGTH, MIB } from "./limits.ts";
+
+/** Lenient, since a crash can leave zeros in a log, and a shell that reads a program prints a few of its bytes. */
+function isText(head: string): boolean {
+  const visible = head.replaceAll("\0", "");
+  const controls = visible.replace(/[\t-\r]|\p{Cc}\[|\P{Cc}/gu, "").length;
+  const undecodable = visible.replace(/[^\ufffd]/g, "").length;
+  // A tar archive of text files is text but for its headers, which would spoil the first line of each file.
+  if (visible === "" || head.includes("\0ustar")) return false;
+  return controls <= 3 || controls + undecodable / 4 <= visible.length * 0.08;
+}
+
+/** UTF-8, unless a byte-order mark says otherwise. Dropping the zeros keeps unmarked UTF-16 readable. */
+export async function* decodeText({ name, chunks }: InputFile): AsyncGenerator<string> {
+  // Loaded here, so that the operator does not pay for it at start-up.
+  const { DecodeStream } = await import("encoding-sniffer");
+  // A failure to read reaches the loop, and so the callback has nothing to do.
+  const pieces = pipeline(chunks, new DecodeStream({ transportLayerEncodingLabel: "utf-8" }), () => {});
+  let isFirst = true;
+  for await (const piece of pieces as AsyncIterable<string>) {
+    if (isFirst && !isText(piece.slice(0, 4096))) throw new InputError(`${name} is not text`);
+    isFirst = false;
+    yield piece.replaceAll("\0", "");
+  }
+}
 
 const LINE_BREAK = /\r*\n|\r/;
 const ESCAPE = String.fromCharCode(0x1b);
@@ -9,7 +34,7 @@ const TERMINAL_CODES = new RegExp(
   `${ESCAPE}(?:\\[[0-?]{0,32}[ -/]?[@-~]|\\][^\\x07${ESCAPE}]{0,256}\\x07?|[(=>\\\\]B?)|(?:[\\ufffd\\u241b]|\\^\\[)\\[[\\d;]{0,32}[mK]`,
   "g",
 );
-const NEEDS_CLEANING = new RegExp(`[${ESCAPE}\\0^\\u00a0\\u200b\\u241b\\ufeff\\ufffd]`);
+const NEEDS_CLEANING = new RegExp(`[${ESCAPE}^\\u00a0\\u200b\\u241b\\ufeff\\ufffd]`);
 /** Only objects in JSON on one line are worth keeping whole. */
 export const COMPACT_OBJECTS = /^[\s\ufeff>[]{0,16}\{\s{0,8}"(?:apiVersion|kind|items|metadata|spec|status)" ?:/;
 
@@ -17,7 +42,7 @@ function clean(line: string): string {
   if (!NEEDS_CLEANING.test(line)) return line.trimEnd();
   return line
     .replace(TERMINAL_CODES, "")
-    .replace(/\0|\u200b|\ufeff/g, "")
+    .replace(/\u200b|\ufeff/g, "")
     .replaceAll("\u00a0", " ")
     .trimEnd();
 }
@@ -67,26 +92,20 @@ class Line {
   }
 }
 
-export interface Source {
-  /** For messages. */
-  name: string;
-  chunks: AsyncIterable<Buffer>;
-}
-
 /** Hands over each line without its colours and trailing space. False if all of them were blank. */
 export async function forEachLine(
-  { name, chunks }: Source,
+  source: InputFile,
   mayHoldObjects: boolean,
   onLine: (line: string) => void,
 ): Promise<boolean> {
-  const line = new Line(name, mayHoldObjects);
+  const line = new Line(source.name, mayHoldObjects);
   let hasText = false;
   let endedInReturn = false;
   const finish = (text: string): void => {
     hasText ||= text !== "";
     onLine(text);
   };
-  for await (const text of decodeText(chunks, name)) {
+  for await (const text of decodeText(source)) {
     if (text === "") continue;
     const rest = endedInReturn ? text.replace(/^\r?\n/, "") : text;
     endedInReturn = text.endsWith("\r");

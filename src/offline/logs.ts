@@ -1,8 +1,63 @@
-import type { LogOwner } from "../collection.ts";
-import { MAX_LOGS_PER_FILE } from "../limits.ts";
-import { LABEL, NAME, RANDOM } from "../names.ts";
-import { Tail } from "./tail.ts";
-import { unwrap } from "./unwrap.ts";
+// Sorts the lines of a log by container, keeps the tail of each and takes off what was put around them.
+import type { LogOwner } from "./content.ts";
+import { MAX_LINE_LENGTH, MAX_LOG_LINES, MAX_LOGS_PER_FILE } from "./limits.ts";
+import { LABEL, NAME, RANDOM } from "./names.ts";
+import { isRecord } from "./objects/collect.ts";
+
+/** The last lines of a log, however long it is. */
+export class LogTail {
+  private kept: string[] = [];
+
+  push(line: string): void {
+    if (line === "") return;
+    this.kept.push(line);
+    if (this.kept.length >= 2 * MAX_LOG_LINES) this.kept = this.kept.slice(-MAX_LOG_LINES);
+  }
+
+  /** Copies, since a slice of a string keeps alive the whole chunk that it was cut from. */
+  lines(): string[] {
+    return structuredClone(this.kept.slice(-MAX_LOG_LINES));
+  }
+}
+
+const TIME = String.raw`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d`;
+const ZONE = String.raw`(?:Z|[+-]\d\d:?\d\d)`;
+const CRI = new RegExp(String.raw`^${TIME}(?:\.\d{1,9})?${ZONE} std(?:out|err) ([FP])(?: |$)`);
+const TIMESTAMP = new RegExp(String.raw`^${TIME}(?:\.\d{1,9})?${ZONE}(?: |$)`);
+const JOURNAL = new RegExp(
+  String.raw`^(?:\p{L}{3,5}\.? [ \d]?\d \d\d:\d\d:\d\d(?:\.\d{1,6})?|${TIME}(?:\.\d{1,6})?${ZONE}) [\w.-]{1,253} (?:[\w.@/()-]{1,64}\[\d{1,8}\]|kernel):(?: |$)`,
+  "u",
+);
+/** What kubectl and the log tailers say when they have no log to show. */
+const CHATTER =
+  /^(?:Defaulted container "|Found \d+ pods, using |Error from server \((?:BadRequest|NotFound)\): (?:previous terminated container|container "|a container name|pods ")|Error opening stream to |: container "|unable to retrieve container logs for |failed to try resolving symlinks in path |Request log error: |-- (?:Logs begin|Journal begins|No entries|Boot ))/;
+
+function dockerLine(line: string): string | undefined {
+  if (!line.startsWith('{"log":')) return undefined;
+  try {
+    const entry: unknown = JSON.parse(line);
+    return isRecord(entry) && typeof entry.log === "string" ? entry.log : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A part of a line, which ends in a line break unless the runtime split it. */
+function pieceOf(line: string): string {
+  const cri = CRI.exec(line);
+  if (cri) return line.slice(cri[0].length) + (cri[1] === "F" ? "\n" : "");
+  return dockerLine(line) ?? `${line.replace(JOURNAL, "").replace(TIMESTAMP, "")}\n`;
+}
+
+/** Takes off what kubectl, the runtime or the journal put around the lines that a program wrote. */
+export function unwrap(lines: string[]): string[] {
+  return lines
+    .map(pieceOf)
+    .join("")
+    .split("\n")
+    .map((line) => line.slice(0, MAX_LINE_LENGTH).trimEnd())
+    .filter((line) => line !== "" && !CHATTER.test(line));
+}
 
 const GENERATED_POD = `${NAME}-${RANDOM}{5}`;
 const CONTAINER = `(?<container>${LABEL})`;
@@ -29,7 +84,7 @@ const ANNOUNCEMENT = new RegExp(`^[+-] (?:${NAMESPACE} )?(?<pod>${NAME}) (?:›|
 const FAREWELL = new RegExp(`^- (?:${LABEL} )?(${NAME})$`);
 const ANNOUNCED_PREFIX = prefix(`(?<pod>${NAME}) ${CONTAINER}`);
 
-export interface Stream {
+interface Stream {
   owner: LogOwner;
   lines: string[];
 }
@@ -43,9 +98,9 @@ export function hasPodPrefix(line: string): boolean {
 }
 
 /** Sorts interleaved lines by the container in their prefix, and keeps the tail of each. */
-export class Streams {
-  private readonly unprefixed = new Tail();
-  private readonly prefixed = new Map<string, { owner: LogOwner; tail: Tail }>();
+export class LogStreams {
+  private readonly unprefixed = new LogTail();
+  private readonly prefixed = new Map<string, { owner: LogOwner; tail: LogTail }>();
   /** The namespace of each pod that was announced. */
   private readonly announced = new Map<string, string | undefined>();
   private hasUnprefixed = false;
@@ -64,7 +119,7 @@ export class Streams {
     const key = `${namespace}/${pod}/${container}`;
     if (!this.prefixed.has(key)) {
       if (this.prefixed.size >= MAX_LOGS_PER_FILE) this.overflowed = true;
-      else this.prefixed.set(key, { owner: structuredClone({ namespace, pod, container }), tail: new Tail() });
+      else this.prefixed.set(key, { owner: structuredClone({ namespace, pod, container }), tail: new LogTail() });
     }
     this.prefixed.get(key)?.tail.push(line.slice(match[0].length));
   }

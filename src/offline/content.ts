@@ -1,9 +1,9 @@
 import type { PodEvent } from "../model/evidence.ts";
 import type { KubeObject, Node, Pod } from "../model/objects.ts";
 import type { Unchecked } from "../model/report.ts";
-import type { Owner } from "./objects/schemas.ts";
+import { InputError } from "./files.ts";
 import { MAX_OBJECTS, MAX_UNCHECKED } from "./limits.ts";
-import { InputError } from "./saved.ts";
+import type { Owner } from "./objects/schemas.ts";
 
 export interface PodName {
   namespace?: string;
@@ -45,7 +45,7 @@ export interface SavedLog {
 }
 
 /** All that has been read so far, from every file. */
-export class Collection {
+export class SavedContent {
   readonly pods: Pod[] = [];
   readonly nodes: Node[] = [];
   readonly owners: Owner[] = [];
@@ -70,4 +70,29 @@ export class Collection {
   skip(what: string, why: string): void {
     if (this.unchecked.length < MAX_UNCHECKED) this.unchecked.push({ what, why });
   }
+}
+
+export interface BlockStart {
+  file: string;
+  line: number;
+  /** The namespace in the command that came before. */
+  namespace?: string;
+}
+
+export type BlockResult =
+  | { state: "read" }
+  /** `problem` follows the file's name in a message. */
+  | { state: "broken"; problem: string }
+  /** It only began like a block of its kind. */
+  | { state: "text"; lines: string[] };
+
+/** A run of lines in one format. */
+export interface Block {
+  /** False for the first line that is not its own. `next` is the one after that. */
+  accept(line: string, next: string): boolean;
+  finish(into: SavedContent): BlockResult;
+}
+
+export function indentOf(line: string): number {
+  return line.length - line.trimStart().length;
 }

@@ -1,14 +1,26 @@
 import { timeOf } from "../../workloads/containers.ts";
-import type { Collection } from "../collection.ts";
-import { AGE, ageOf, shellSafe } from "../names.ts";
-import { collectObjects, containerOfFieldPath } from "../objects/collect.ts";
-import { maskMessage } from "../objects/fields.ts";
-import type { Outcome, Place } from "../mixed/block.ts";
-import { containerInMessage } from "../mixed/tables.ts";
-import { containersIn, type DescribedContainer } from "./containers.ts";
-import { type Field, fieldNamed, fieldsOf, isoTime, linesOf, span, valueOf } from "./fields.ts";
+import { type Block, type BlockResult, type BlockStart, indentOf, type SavedContent } from "../content.ts";
+import { MAX_DESCRIPTION_LINES } from "../limits.ts";
+import { readCommand } from "../mixed/commands.ts";
+import { looksLogged } from "../mixed/prose.ts";
+import { addEvent } from "../mixed/tables.ts";
+import { AGE, ageOf } from "../names.ts";
+import { collectObjects } from "../objects/collect.ts";
+import {
+  containersIn,
+  type DescribedContainer,
+  type Field,
+  fieldNamed,
+  fieldsOf,
+  isField,
+  isoTime,
+  linesOf,
+  span,
+  splitJoined,
+  valueOf,
+} from "./fields.ts";
 
-export const EVENT_ROW = new RegExp(
+const EVENT_ROW = new RegExp(
   String.raw`^(Normal|Warning)\s+(\w{1,64})\s+(${AGE})(?:\s+\(x\d+ over (${AGE})\))?\s+(?:[a-z][\w./-]{0,100}(?:, \S+)?\s+)?(?:(spec\.\S{1,300}):\s)?(.*)`,
 );
 /** The field by which each kind of workload is known. The first that is there decides. */
@@ -21,7 +33,7 @@ const WORKLOAD_FIELDS: [field: string, apiVersion: string, kind: string][] = [
   ["Replicas", "apps/v1", "ReplicaSet"],
 ];
 
-function metadataOf(head: Field[], place: Place): Record<string, unknown> {
+function metadataOf(head: Field[], place: BlockStart): Record<string, unknown> {
   const labels = linesOf(fieldNamed(head, "Labels")).flatMap((line) => line.split(/\s+/));
   const [kind, name] = valueOf(head, "Controlled By")?.split("/") ?? [];
   const apiVersion = kind?.endsWith("Job") ? "batch/v1" : "apps/v1";
@@ -33,7 +45,7 @@ function metadataOf(head: Field[], place: Place): Record<string, unknown> {
   };
 }
 
-function collectEvents(fields: Field[], head: Field[], place: Place, into: Collection): void {
+function collectEvents(fields: Field[], head: Field[], place: BlockStart, into: SavedContent): void {
   const startTime = timeOf(isoTime(valueOf(head, "Start Time")));
   const namespace = valueOf(head, "Namespace") ?? place.namespace;
   for (const line of fieldNamed(fields, "Events")?.more ?? []) {
@@ -41,15 +53,7 @@ function collectEvents(fields: Field[], head: Field[], place: Place, into: Colle
     if (!type) continue;
     // The kubelet's Events all came after the pod's start, so at least their age has passed since.
     if (startTime && reason !== "FailedScheduling") into.seeTime(startTime + ageOf(firstAge));
-    into.add(into.events, {
-      namespace: namespace && shellSafe(namespace),
-      pod: shellSafe(valueOf(head, "Name") ?? ""),
-      container: containerOfFieldPath(path) ?? containerInMessage(message),
-      reason,
-      message: maskMessage(message),
-      isWarning: type === "Warning",
-      time: -ageOf(age),
-    });
+    addEvent({ kind: "Pod", pod: valueOf(head, "Name"), type, reason, age, path, message }, into, namespace);
   }
 }
 
@@ -64,7 +68,7 @@ function specsOf(containers: DescribedContainer[]): unknown[] {
   return containers.map(({ spec }) => spec);
 }
 
-function collectPod(fields: Field[], head: Field[], place: Place, into: Collection): Outcome {
+function collectPod(fields: Field[], head: Field[], place: BlockStart, into: SavedContent): BlockResult {
   const [init, apps] = [containersIn(fields, "Init Containers"), containersIn(fields, "Containers")];
   const [phase = ""] = valueOf(head, "Status")?.split(" ") ?? [];
   const hasEnd = ["Conditions", "Volumes", "Events"].some((key) => fieldNamed(fields, key));
@@ -107,7 +111,7 @@ function nodeOf(fields: Field[], metadata: unknown): unknown {
 }
 
 /** Takes what `kubectl describe` printed for one object. Kinds that say nothing of a failure are passed over. */
-export function collectDescription(lines: string[], place: Place, into: Collection): Outcome {
+function collectDescription(lines: string[], place: BlockStart, into: SavedContent): BlockResult {
   const fields = fieldsOf(lines);
   const head = span(fields, "Name", ["Init Containers", "Containers", "Pod Template", "Conditions", "Events"]);
   const metadata = metadataOf(head, place);
@@ -125,4 +129,56 @@ export function collectDescription(lines: string[], place: Place, into: Collecti
     return { state: "text", lines };
   }
   return { state: "read" };
+}
+
+const NAME = /^\s*Name:\s+[a-z0-9][\w.:-]{0,252}(?:$| (?=Namespace:|Roles:))/;
+const SECOND_FIELD = /^\s*(?:Namespace|Roles|Labels|Priority|Node|Selector):|^Name: \S+ \w+:/;
+const EVENTS_HEADER = /^(?:Type\s+Reason\s|-{4}\s)/;
+/** The kubelet keeps at most 80 lines of a log as a termination message. */
+const MAX_MESSAGE_LINES = 100;
+
+export function opensDescription(line: string, next: string): boolean {
+  return NAME.test(line) && (SECOND_FIELD.test(next) || SECOND_FIELD.test(line));
+}
+
+/** What `kubectl describe` printed for one object. */
+export class DescribeBlock implements Block {
+  private readonly lines: string[] = [];
+  private indent = 0;
+  private isInEvents = false;
+  private isTerminated = false;
+  private messageLinesLeft = 0;
+
+  constructor(private readonly place: BlockStart) {}
+
+  accept(line: string, next: string): boolean {
+    if (this.lines.length === 0) this.indent = indentOf(line);
+    else if (this.lines.length >= MAX_DESCRIPTION_LINES || !this.belongs(line, next)) return false;
+    for (const part of splitJoined(line)) {
+      const text = part.trim();
+      this.isInEvents ||= text.startsWith("Events:") && indentOf(part) <= this.indent;
+      if (/^(?:Last )?State:/.test(text)) this.isTerminated = text.endsWith("Terminated");
+      if (this.isTerminated && text.startsWith("Message:")) this.messageLinesLeft = MAX_MESSAGE_LINES;
+      else this.messageLinesLeft = text.startsWith("Exit Code:") ? 0 : this.messageLinesLeft - 1;
+      this.lines.push(part);
+    }
+    return true;
+  }
+
+  private belongs(line: string, next: string): boolean {
+    // The lines of a termination message are not indented.
+    if (line === "" || this.messageLinesLeft > 0) return true;
+    const text = line.trimStart();
+    const followsGap = this.lines.at(-1) === "";
+    const isIndented = indentOf(line) > this.indent;
+    if (this.isInEvents) return EVENT_ROW.test(text) || EVENTS_HEADER.test(text) || (isIndented && !followsGap);
+    if (isIndented) return true;
+    if (opensDescription(line, next) || readCommand(line) || looksLogged(line))
+      return isField(line) && !NAME.test(line);
+    return !followsGap || isField(line) || isField(splitJoined(line)[0] ?? "");
+  }
+
+  finish(into: SavedContent): BlockResult {
+    return collectDescription(this.lines, this.place, into);
+  }
 }
