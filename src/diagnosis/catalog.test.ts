@@ -4,7 +4,7 @@ import type { ContainerEvidence } from "../model/evidence.ts";
 import { CATALOG } from "./catalog.ts";
 import { diagnose } from "./diagnose.ts";
 import { crash } from "./log/crash.fixture.ts";
-import { ended, events, waiting } from "./startup/kubelet.fixture.ts";
+import { ended, events, waiting } from "./kubelet.fixture.ts";
 
 const helm = (error: string) => crash(`Error: UPGRADE FAILED: ${error}`);
 
@@ -55,7 +55,8 @@ const EXAMPLES: Record<Cause, ContainerEvidence> = {
 
 describe("the catalog", () => {
   it.each(CAUSES)("describes %s, which a rule gives", (cause) => {
-    expect(CATALOG[cause]).toEqual({ signs: expect.stringMatching(/\w/), advice: expect.stringMatching(/\w/) });
+    const { signs, advice } = CATALOG[cause];
+    expect({ signs, advice }).toEqual({ signs: expect.stringMatching(/\w/), advice: expect.stringMatching(/\w/) });
     expect(diagnose(EXAMPLES[cause]).cause).toBe(cause);
   });
 });

@@ -1,32 +1,28 @@
 import type { Cause } from "../api/finding.ts";
-import { about as configuration } from "./configuration/about.ts";
-import { about as data } from "./data.ts";
-import { about as dependencies } from "./dependencies/about.ts";
-import { about as helm } from "./helm/about.ts";
-import { about as image } from "./image/about.ts";
-import { about as mesh } from "./mesh.ts";
-import { about as node } from "./node/about.ts";
-import { about as application } from "./otherwise.ts";
-import { about as resources } from "./resources/about.ts";
-import { about as startup } from "./startup/about.ts";
-
-export interface About {
-  signs: string;
-  advice: string;
-}
+import { configurationCauses } from "./configuration/about.ts";
+import { dataCauses } from "./data.ts";
+import { dependenciesCauses } from "./dependencies/about.ts";
+import { helmCauses } from "./helm/about.ts";
+import { imageCauses } from "./image/about.ts";
+import { meshCauses } from "./mesh.ts";
+import { nodeCauses } from "./node.ts";
+import { otherwiseCauses } from "./otherwise.ts";
+import { resourcesCauses } from "./resources.ts";
+import type { CauseDescription } from "./rule.ts";
+import { startupCauses } from "./startup.ts";
 
 const FAMILIES = {
-  Image: image,
-  Helm: helm,
-  Resources: resources,
-  Configuration: { ...configuration, ...startup, ...mesh },
-  "Dependencies and data": { ...dependencies, ...data },
-  Node: node,
-  Otherwise: application,
+  Image: imageCauses,
+  Helm: helmCauses,
+  Resources: resourcesCauses,
+  Configuration: { ...configurationCauses, ...startupCauses, ...meshCauses },
+  "Dependencies and data": { ...dependenciesCauses, ...dataCauses },
+  Node: nodeCauses,
+  Otherwise: otherwiseCauses,
 };
 
 /** A cause with no entry does not compile. */
-export const CATALOG: Record<Cause, About> = {
+export const CATALOG: Record<Cause, CauseDescription> = {
   ...FAMILIES.Image,
   ...FAMILIES.Helm,
   ...FAMILIES.Resources,
@@ -38,7 +34,7 @@ export const CATALOG: Record<Cause, About> = {
 
 export const CAUSES_PAGE = "docs/reference/causes.md";
 
-const INTRODUCTION = `<!-- Generated from the about.ts files in src/diagnosis by \`npm run generate\`. Do not edit. -->
+const INTRODUCTION = `<!-- Generated from the descriptions of causes in src/diagnosis by \`npm run generate\`. Do not edit. -->
 
 # Causes
 
@@ -51,7 +47,7 @@ Every finding names one of these causes, and its advice has your own names fille
 export function causesMarkdown(): string {
   const sections = Object.entries(FAMILIES).flatMap(([family, causes]) => [
     `## ${family}`,
-    ...Object.entries<About>(causes).map(
+    ...Object.entries<CauseDescription>(causes).map(
       ([cause, { signs, advice }]) => `### ${cause}\n\n**Signs.** ${signs}\n\n**Advice.** ${advice}`,
     ),
   ]);

@@ -64,7 +64,7 @@ export function startError(evidence: ContainerEvidence): string | undefined {
     ?.message.replace(/^Error: /, "");
 }
 
-/** An exit code that a signal does not explain, and a log that may. */
+/** The last run has an exit code that no signal explains, and left a log that may say why. */
 export function failedByItself(evidence: ContainerEvidence): boolean {
   const exitCode = lastRun(evidence)?.exitCode;
   return exitCode !== undefined && !STOPPED.has(exitCode) && lastLogLines(evidence, 1).length > 0;
@@ -75,10 +75,15 @@ export function wasStopped(evidence: ContainerEvidence): boolean {
   return STOPPED.has(lastRun(evidence)?.exitCode ?? Number.NaN);
 }
 
+/** NaN where the last run or its times are not known. */
+export function lastRunMs(evidence: ContainerEvidence): number {
+  const run = lastRun(evidence);
+  return Date.parse(run?.finishedAt ?? "") - Date.parse(run?.startedAt ?? "");
+}
+
 export function diedAtOnce(evidence: ContainerEvidence): boolean {
   const run = lastRun(evidence);
-  if (!run || run.exitCode === 0 || run.reason === "OOMKilled") return false;
-  return Date.parse(run.finishedAt ?? "") - Date.parse(run.startedAt ?? "") <= AT_ONCE_MS;
+  return run?.exitCode !== 0 && run?.reason !== "OOMKilled" && lastRunMs(evidence) <= AT_ONCE_MS;
 }
 
 export function lastLogLines({ log }: ContainerEvidence, count: number): string[] {

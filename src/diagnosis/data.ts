@@ -1,11 +1,8 @@
-import type { Cause } from "../api/finding.ts";
-import type { Diagnosis } from "../model/diagnosis.ts";
 import type { ContainerEvidence } from "../model/evidence.ts";
-import { quoting } from "./log/line.ts";
-import { containerInWorkload, pathIn, theContainer, theWorkload } from "./names.ts";
-import { likely, type LogPattern, logPatterns } from "./rule.ts";
+import { type Names, pathIn } from "./names.ts";
+import { type CauseFamily, quotedAs } from "./rule.ts";
 
-export const about = {
+export const dataCauses = {
   DataIncompatible: {
     signs:
       "The data was written by another version or another installation, its schema does not fit the program, or it is damaged.",
@@ -16,117 +13,82 @@ export const about = {
     advice:
       "Let one pod at a time use the volume (`strategy.type: Recreate`). Remove a lock only when nothing has the data open.",
   },
-} satisfies Partial<Record<Cause, { signs: string; advice: string }>>;
+} satisfies CauseFamily;
 
-const OTHER_VERSION = [
-  /database files are incompatible|data directory was initialized by|there appears to be PostgreSQL data in|Can't handle RDB format version|(?:Invalid|Wrong|Found an invalid) (?:mongod |feature ?compatibility ?)version|featureCompatibilityVersion.{0,200}(?:invalid|expected)|UPGRADE PROBLEM|data files need to be fully upgraded/i,
-  /Upgrade (?:after a crash|from .{1,40}) is not supported|Unsupported redo log format|Invalid MySQL server (?:downgrade|upgrade)|Cannot (?:downgrade|upgrade) (?:a node )?from|cannot be downgraded|Index(?:FormatToo(?:Old|New))|disabled_required_feature_flag|incompatible_feature_flags|schema_integrity_check_failed/i,
-  /\bdowngrad\w{1,3} .{0,60}(?:not (?:supported|possible|allowed)|unsupported)|(?:created|written|initiali[sz]ed|migrated) (?:by|with|using) (?:an? )?(?:newer|older|different|later|incompatible)|skip(?:ping)? (?:a )?major versions?|between multiple major versions/i,
-  /\b(?:database|db|schema|data|storage|store|index|on-disk|file format)\b.{0,30}\bversion\b.{0,80}(?:newer|higher|greater|too (?:old|new)|mismatch|incompatible|not (?:supported|compatible))|(?:incompatible|unsupported|unknown) (?:database|db|schema|data|storage|index|manifest|on-disk) (?:format|version)/i,
-];
+export const incompatiblePatterns = quotedAs("DataIncompatible", [
+  {
+    statement: ({ container }) => `${container} finds data from another version`,
+    advice: ({ place }) =>
+      `Set the image of ${place} back to the version that wrote the data, and pin that tag. Then back up, and follow the program's own upgrade path.`,
+    patterns: [
+      /database files are incompatible|data directory was initialized by|there appears to be PostgreSQL data in|Can't handle RDB format version|(?:Invalid|Wrong|Found an invalid) (?:mongod |feature ?compatibility ?)version|featureCompatibilityVersion.{0,200}(?:invalid|expected)|UPGRADE PROBLEM|data files need to be fully upgraded/i,
+      /Upgrade (?:after a crash|from .{1,40}) is not supported|Unsupported redo log format|Invalid MySQL server (?:downgrade|upgrade)|Cannot (?:downgrade|upgrade) (?:a node )?from|cannot be downgraded|Index(?:FormatToo(?:Old|New))|disabled_required_feature_flag|incompatible_feature_flags|schema_integrity_check_failed/i,
+      /\bdowngrad\w{1,3} .{0,60}(?:not (?:supported|possible|allowed)|unsupported)|(?:created|written|initiali[sz]ed|migrated) (?:by|with|using) (?:an? )?(?:newer|older|different|later|incompatible)|skip(?:ping)? (?:a )?major versions?|between multiple major versions/i,
+      /\b(?:database|db|schema|data|storage|store|index|on-disk|file format)\b.{0,30}\bversion\b.{0,80}(?:newer|higher|greater|too (?:old|new)|mismatch|incompatible|not (?:supported|compatible))|(?:incompatible|unsupported|unknown) (?:database|db|schema|data|storage|index|manifest|on-disk) (?:format|version)/i,
+    ],
+  },
+  {
+    statement: ({ container }) => `${container} finds a database schema that it does not expect`,
+    advice: ({ place }) =>
+      `Back the database up. Then run the version of ${place} that last migrated it, or finish or repair the migration with the program's own tool.`,
+    patterns: [
+      /Dirty database version|Migration checksum mismatch|FlywayValidateException|Detected (?:failed|applied) migration|Can't locate revision identified by|InconsistentMigrationHistory|PendingMigrationError|no migration found for version|migration directory is corrupt|previously (?:applied|executed) (?:migration|but)|changesets? check ?sum|Schema-validation: |found failed migrations/i,
+    ],
+    vaguePatterns: [
+      /\b(?:relation|column|table) ["'`][\w.]{1,130}["'`].{0,80} (?:does not|doesn't|already) exists?|no such (?:table|column)|Unknown column|duplicate column|Base table or view (?:already exists|not found)/i,
+    ],
+  },
+  {
+    statement: ({ container }) => `${container} finds data that belongs to another installation`,
+    advice: ({ place }) =>
+      `Give ${place} the identity that its data was made with, or an empty directory (a subPath avoids lost+found). Back the volume up before you remove anything.`,
+    patterns: [
+      /InconsistentClusterId|Cluster ID .{1,60} doesn't match|Invalid cluster\.id|cluster ID mismatch|Incompatible (?:cluster|namespace)IDs|doesn't match stored \w{1,10}\.id|has already been bootstrapped|member has been permanently removed|Saved cluster name|inconsistent_cluster|database system identifier differs|Mismatching encryption keys|It may not be safe to bootstrap the cluster/i,
+      /directory "[^"]{1,200}" exists but is not empty|--initialize specified but the data directory has files|not in the form of topic-partition/,
+    ],
+  },
+  {
+    statement: ({ container }) => `${container} finds its data damaged`,
+    advice: ({ place }) =>
+      `Copy the volume of ${place} first. Then use the program's repair tool, or restore from a backup or a healthy replica.`,
+    patterns: [
+      /could not locate a valid checkpoint|invalid (?:primary )?checkpoint record|Bad file format reading the append only|Wrong RDB checksum|Wrong signature trying to load|Short read or OOM loading DB|database disk image is malformed|file is not a database|\bSQLITE_(?:CORRUPT|NOTADB)|\bWT_(?:PANIC|TRY_SALVAGE)|CorruptIndex|Bad magic header in tc log/i,
+      /\b(?:wal|walpb|snap|snapshot|chunks?|chunks_head|segment|block|head|tsdb)\b.{0,120}(?:crc mismatch|checksum mismatch|invalid magic|invalid checksum|out of sequence)|failed to find database snapshot|freepages: failed|invalid freelist page|Unable to load database on disk|No snapshot found, but there are log entries|\bCorruption: /i,
+      /\b(?:database|data|db|wal|index|table|page|segment|log|store|storage)\b.{0,40}\bcorrupt(?:ed|ion)?\b|\bcorrupt(?:ed|ion)?\b.{0,30}\b(?:database|data|db|wal|index|table|page|segment|block)\b/i,
+    ],
+  },
+]);
 
-const SCHEMA = [
-  /Dirty database version|Migration checksum mismatch|FlywayValidateException|Detected (?:failed|applied) migration|Can't locate revision identified by|InconsistentMigrationHistory|PendingMigrationError|no migration found for version|migration directory is corrupt|previously (?:applied|executed) (?:migration|but)|changesets? check ?sum|Schema-validation: |found failed migrations/i,
-];
+export const lockedPatterns = quotedAs("DataLocked", [
+  {
+    statement: ({ container }) => `${container} finds its database locked for a migration`,
+    advice: ({ workload }) =>
+      `A pod that is killed while it migrates leaves this lock behind. Once no pod of ${workload} is migrating, release it with the migration tool, and allow a slow start with a startupProbe.`,
+    patterns: [
+      /Could not acquire change ?log lock|Waiting for changelog lock|Migration table is already locked|ConcurrentMigrationError|(?:acquire|obtain) .{0,30}(?:advisory|migration) lock/i,
+    ],
+  },
+  {
+    statement: ({ container }) => `${container} finds its data locked`,
+    advice: adviseOnLockedFiles,
+    patterns: [
+      /locked by (?:another|other|a different)|already locked|database (?:file |table )?is locked|\bSQLITE_BUSY\b|The file is locked|lock (?:is )?(?:already )?held by|DBPathInUse|OverlappingFileLock|Database may be already in use/i,
+      /\b(?:f?lock|lockfile|locking)\b.{0,200}(?:resource temporarily unavailable|another (?:process|instance)|already (?:exists|held|in use))/i,
+      /\banother (?:\w{1,20} )?(?:process|instance|server|postmaster|mysqld)\b.{0,40}(?:using|running|holds?|has locked)|(?:in use|being used) by another (?:process|instance)|server is already running/i,
+      /Unable to lock \S{1,200} error: 11|Can't lock aria control file|\.pid["']? (?:already )?exists|pre-existing shared memory block/i,
+    ],
+    // Programs also say this when the lock file cannot be written at all.
+    vaguePatterns: [
+      /(?:failed to|unable to|could ?n[o']t|cannot|can't|error|timeout|timed out)(?: \w{1,12}){0,2} (?:acquir|obtain|get|tak|grab)\w{0,5} .{0,40}\b(?:f?locks?|lockfile)\b|(?:failed to|unable to|could ?n[o']t|cannot|can't) f?lock\b(?! (?:JVM )?memory)|LockObtainFailed/i,
+      /(?:bolt|\.db\b|open(?:ing)? (?:the )?(?:db|database|store)).{0,60}(?<!i\/o)[:=] ?"?timeout\b/i,
+    ],
+  },
+]);
 
-const OTHER_CLUSTER = [
-  /InconsistentClusterId|Cluster ID .{1,60} doesn't match|Invalid cluster\.id|cluster ID mismatch|Incompatible (?:cluster|namespace)IDs|doesn't match stored \w{1,10}\.id|has already been bootstrapped|member has been permanently removed|Saved cluster name|inconsistent_cluster|database system identifier differs|Mismatching encryption keys|It may not be safe to bootstrap the cluster/i,
-  /directory "[^"]{1,200}" exists but is not empty|--initialize specified but the data directory has files|not in the form of topic-partition/,
-];
-
-const DAMAGED = [
-  /could not locate a valid checkpoint|invalid (?:primary )?checkpoint record|Bad file format reading the append only|Wrong RDB checksum|Wrong signature trying to load|Short read or OOM loading DB|database disk image is malformed|file is not a database|\bSQLITE_(?:CORRUPT|NOTADB)|\bWT_(?:PANIC|TRY_SALVAGE)|CorruptIndex|Bad magic header in tc log/i,
-  /\b(?:wal|walpb|snap|snapshot|chunks?|chunks_head|segment|block|head|tsdb)\b.{0,120}(?:crc mismatch|checksum mismatch|invalid magic|invalid checksum|out of sequence)|failed to find database snapshot|freepages: failed|invalid freelist page|Unable to load database on disk|No snapshot found, but there are log entries|\bCorruption: /i,
-  /\b(?:database|data|db|wal|index|table|page|segment|log|store|storage)\b.{0,40}\bcorrupt(?:ed|ion)?\b|\bcorrupt(?:ed|ion)?\b.{0,30}\b(?:database|data|db|wal|index|table|page|segment|block)\b/i,
-];
-
-const VAGUE_SCHEMA = [
-  /\b(?:relation|column|table) ["'`][\w.]{1,130}["'`].{0,80} (?:does not|doesn't|already) exists?|no such (?:table|column)|Unknown column|duplicate column|Base table or view (?:already exists|not found)/i,
-];
-
-const mismatchedSchema = unusable(
-  "finds a database schema that it does not expect",
-  (user) =>
-    `Back the database up. Then run the version of ${user} that last migrated it, or finish or repair the migration with the program's own tool.`,
-);
-
-export const incompatiblePatterns: LogPattern[] = [
-  ...logPatterns(
-    unusable(
-      "finds data from another version",
-      (user) =>
-        `Set the image of ${user} back to the version that wrote the data, and pin that tag. Then back up, and follow the program's own upgrade path.`,
-    ),
-    OTHER_VERSION,
-  ),
-  ...logPatterns(mismatchedSchema, SCHEMA),
-  ...logPatterns(
-    unusable(
-      "finds data that belongs to another installation",
-      (user) =>
-        `Give ${user} the identity that its data was made with, or an empty directory (a subPath avoids lost+found). Back the volume up before you remove anything.`,
-    ),
-    OTHER_CLUSTER,
-  ),
-  ...logPatterns(
-    unusable(
-      "finds its data damaged",
-      (user) =>
-        `Copy the volume of ${user} first. Then use the program's repair tool, or restore from a backup or a healthy replica.`,
-    ),
-    DAMAGED,
-  ),
-  ...logPatterns(mismatchedSchema, VAGUE_SCHEMA, { vague: true }),
-];
-
-function unusable(trouble: string, advise: (user: string) => string): LogPattern["explain"] {
-  return ({ input }, evidence) =>
-    likely(
-      "DataIncompatible",
-      quoting(`${theContainer(evidence)} ${trouble}`, input),
-      advise(containerInWorkload(evidence)),
-    );
-}
-
-const FILES = [
-  /locked by (?:another|other|a different)|already locked|database (?:file |table )?is locked|\bSQLITE_BUSY\b|The file is locked|lock (?:is )?(?:already )?held by|DBPathInUse|OverlappingFileLock|Database may be already in use/i,
-  /\b(?:f?lock|lockfile|locking)\b.{0,200}(?:resource temporarily unavailable|another (?:process|instance)|already (?:exists|held|in use))/i,
-  /\banother (?:\w{1,20} )?(?:process|instance|server|postmaster|mysqld)\b.{0,40}(?:using|running|holds?|has locked)|(?:in use|being used) by another (?:process|instance)|server is already running/i,
-  /Unable to lock \S{1,200} error: 11|Can't lock aria control file|\.pid["']? (?:already )?exists|pre-existing shared memory block/i,
-];
-
-const MIGRATIONS = [
-  /Could not acquire change ?log lock|Waiting for changelog lock|Migration table is already locked|ConcurrentMigrationError|(?:acquire|obtain) .{0,30}(?:advisory|migration) lock/i,
-];
-
-/** Also said when the lock file cannot be written at all. */
-const VAGUE = [
-  /(?:failed to|unable to|could ?n[o']t|cannot|can't|error|timeout|timed out)(?: \w{1,12}){0,2} (?:acquir|obtain|get|tak|grab)\w{0,5} .{0,40}\b(?:f?locks?|lockfile)\b|(?:failed to|unable to|could ?n[o']t|cannot|can't) f?lock\b(?! (?:JVM )?memory)|LockObtainFailed/i,
-  /(?:bolt|\.db\b|open(?:ing)? (?:the )?(?:db|database|store)).{0,60}(?<!i\/o)[:=] ?"?timeout\b/i,
-];
-
-export const lockedPatterns: LogPattern[] = [
-  ...logPatterns(lockedSchema, MIGRATIONS),
-  ...logPatterns(lockedFiles, FILES),
-  ...logPatterns(lockedFiles, VAGUE, { vague: true }),
-];
-
-function lockedFiles({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
+function adviseOnLockedFiles({ workload }: Names, line: string, evidence: ContainerEvidence): string {
   const apart =
     evidence.target?.kind === "Deployment"
-      ? `Run ${theWorkload(evidence)} with one replica and strategy.type: Recreate, so that an old pod lets go first.`
-      : `Give each pod of ${theWorkload(evidence)} a volume of its own.`;
-  return likely(
-    "DataLocked",
-    quoting(`${theContainer(evidence)} finds its data locked`, input),
-    `See which other pod uses ${pathIn(input) ?? "the same volume"}. ${apart} Remove a lock file only when sure that nothing else has the data open.`,
-  );
-}
-
-function lockedSchema({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
-  return likely(
-    "DataLocked",
-    quoting(`${theContainer(evidence)} finds its database locked for a migration`, input),
-    `A pod that is killed while it migrates leaves this lock behind. Once no pod of ${theWorkload(evidence)} is migrating, release it with the migration tool, and allow a slow start with a startupProbe.`,
-  );
+      ? `Run ${workload} with one replica and strategy.type: Recreate, so that an old pod lets go first.`
+      : `Give each pod of ${workload} a volume of its own.`;
+  return `See which other pod uses ${pathIn(line) ?? "the same volume"}. ${apart} Remove a lock file only when sure that nothing else has the data open.`;
 }

@@ -1,14 +1,87 @@
-import type { Cause } from "../api/finding.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { ContainerEvidence } from "../model/evidence.ts";
-import { exitsImmediately } from "./configuration/settings.ts";
-import { unexplainedHelmRun } from "./helm/index.ts";
+import { CATALOG } from "./catalog.ts";
+import { missingApiPatterns, missingReferencePatterns, rbacPatterns } from "./configuration/api-requests.ts";
+import { permissionPatterns, portPatterns, readOnlyPatterns } from "./configuration/files-and-ports.ts";
+import { exitsImmediately, invalidConfigurationPatterns, serviceLinkPatterns } from "./configuration/settings.ts";
+import { incompatiblePatterns, lockedPatterns } from "./data.ts";
+import { authenticationPatterns, certificatePatterns } from "./dependencies/credentials.ts";
+import { dnsLoop, unavailablePatterns } from "./dependencies/unavailable.ts";
+import { helmRules, unexplainedHelmRun } from "./helm/index.ts";
+import { failedExec, silentDeath } from "./image/failed-exec.ts";
+import { failedPull } from "./image/failed-pull.ts";
+import { missingContent, missingPlatform } from "./image/missing-platform.ts";
+import { illegalInstruction, imagePatterns } from "./image/patterns.ts";
 import { endingOf, readLog } from "./log/ending.ts";
+import { meshPatterns } from "./mesh.ts";
+import {
+  cgroupErrors,
+  limitErrors,
+  networkErrors,
+  runtimeErrors,
+  sandboxKeepsChanging,
+  stoppedWithSandbox,
+} from "./node.ts";
 import { ownError, programBug, unknown } from "./otherwise.ts";
-import { lateRules, LOG_PATTERNS, statusRules } from "./rule-order.ts";
-import type { Rule } from "./rule.ts";
+import {
+  killedByProbe,
+  killedWithoutReason,
+  memoryErrors,
+  oomKilled,
+  perhapsKilledByProbe,
+  volumeFull,
+} from "./resources.ts";
+import { asLogPattern, type LogPattern, type Rule } from "./rule.ts";
+import { earlierTroubleCreating, quotedKubeletPatterns, refusedStart, stuckCreating } from "./startup.ts";
 
-const TROUBLES_OF_ANY_CLIENT = new Set<Cause>(["DependencyUnavailable", "RBACForbidden", "CertificateInvalid"]);
+/** Run in order before the log is weighed, since the kubelet's word counts for more. */
+const statusRules: Rule[] = [
+  stuckCreating,
+  oomKilled,
+  ...helmRules,
+  missingPlatform,
+  missingContent,
+  failedPull,
+  failedExec,
+  refusedStart,
+  illegalInstruction,
+  killedByProbe,
+  stoppedWithSandbox,
+  silentDeath,
+];
+
+/** Run in order when the log explains nothing. */
+const lateRules: Rule[] = [perhapsKilledByProbe, earlierTroubleCreating, sandboxKeepsChanging, killedWithoutReason];
+
+/** The first to match a line wins, so the node's limits come before the disk and memory, whose words they share. */
+export const platformPatterns: LogPattern[] = [
+  ...quotedKubeletPatterns,
+  ...meshPatterns,
+  ...imagePatterns,
+  ...[...cgroupErrors, ...limitErrors, ...networkErrors, ...runtimeErrors, ...memoryErrors, volumeFull].map(
+    asLogPattern,
+  ),
+];
+
+/** Where one line matches several, the first wins, so the system's own errors precede the words wrapped around them. */
+export const LOG_PATTERNS: LogPattern[] = [
+  ...platformPatterns,
+  asLogPattern(dnsLoop),
+  ...serviceLinkPatterns,
+  ...rbacPatterns,
+  ...readOnlyPatterns,
+  ...portPatterns,
+  ...permissionPatterns,
+  ...certificatePatterns,
+  ...missingReferencePatterns,
+  ...unavailablePatterns.filter(({ vague }) => !vague),
+  ...missingApiPatterns,
+  ...authenticationPatterns,
+  ...lockedPatterns,
+  ...incompatiblePatterns,
+  ...unavailablePatterns.filter(({ vague }) => vague),
+  ...invalidConfigurationPatterns,
+];
 
 /** The summary stays the same while the container fails the same way, since each change is a status write. */
 export function diagnose(evidence: ContainerEvidence): Diagnosis {
@@ -37,7 +110,7 @@ function weighHelmLog(evidence: ContainerEvidence): Diagnosis | undefined {
   const unexplained = unexplainedHelmRun(evidence);
   if (!unexplained) return undefined;
   const { cause } = readLog(LOG_PATTERNS, endingOf(evidence), evidence);
-  if (!cause || !TROUBLES_OF_ANY_CLIENT.has(cause.cause)) return unexplained;
+  if (!cause || !CATALOG[cause.cause].affectsAnyClient) return unexplained;
   const [quote = "", ...answers] = cause.evidence ?? [];
   return { ...cause, summary: cause.summary.replace(`: ${quote}`, ""), evidence: answers };
 }

@@ -1,22 +1,23 @@
-import type { Cause } from "../api/finding.ts";
 import type { ContainerEvidence } from "../model/evidence.ts";
 import { namesIn } from "./names.ts";
-import { anyOf, type LogPattern } from "./rule.ts";
+import { anyOf, type CauseFamily, likely, type LogPattern } from "./rule.ts";
 
-export const about = {
+export const meshCauses = {
   MeshProxyMisconfigured: {
     signs: "The injected proxy of Linkerd, Istio, Consul or Kuma rejects its environment, flags or configuration.",
     advice:
       "Match the proxy's version to the control plane's, check the mesh's annotations, and restart the workload so that the proxy is injected again.",
+    sharedBy: "containerName",
+    isWidespread: true,
   },
-} satisfies Partial<Record<Cause, { signs: string; advice: string }>>;
+} satisfies CauseFamily;
 
 interface Mesh {
   name: string;
   /** Its injected containers, by name or image. */
   containers: RegExp;
-  /** What only its proxy says. */
-  wording: RegExp;
+  /** Errors that only this mesh's proxy logs. */
+  pattern: RegExp;
   check: string;
 }
 
@@ -24,7 +25,7 @@ const MESHES: Mesh[] = [
   {
     name: "Linkerd",
     containers: /^linkerd-(?:proxy|network-validator)$|linkerd(?:-io)?\/proxy[:@]/,
-    wording: anyOf(
+    pattern: anyOf(
       /Invalid configuration: (?:invalid environment variable|no destination service|no policy service)|\bInvalidEnvVar\b/,
       /LINKERD2_PROXY_\w{1,80}\b.{0,200}(?:is not set|must be|is not valid|invalid|could not)|linkerd2?_(?:app::env|proxy::app::config).{0,200}(?:not set|invalid|not valid|must)/,
       /Failed to validate networking configuration/,
@@ -34,7 +35,7 @@ const MESHES: Mesh[] = [
   {
     name: "Istio",
     containers: /^istio-(?:proxy|validation)$|istio\/proxyv2[:@]/,
-    wording: anyOf(
+    pattern: anyOf(
       /failed to (?:start envoy agent|generate bootstrap (?:config|metadata)|get proxy config|(?:parse|decode|apply) (?:mesh|proxy) ?config)|unmarshal .{0,120}BootstrapNodeMetadata/,
       /error initializing config.{0,40}etc\/istio\/proxy/,
       /Envoy proxy is NOT ready: .{0,80}(?:but was rejected|[1-9]\d{0,4} rejected)|iptables validation failed|workload is not ready for Istio/,
@@ -45,14 +46,14 @@ const MESHES: Mesh[] = [
     name: "Consul",
     containers:
       /^(?:consul-dataplane|(?:consul-connect-)?envoy-sidecar|consul-connect-inject-init)$|consul-dataplane[:@]/,
-    wording:
+    pattern:
       /error initializing config.{0,40}\/consul\/|consul-dataplane.{0,120}(?:failed to get bootstrap config|invalid config)|No proxy ID specified|-sidecar-for.{0,60}required|did not find correct number of services|multiple Consul services registered for this pod/i,
     check: "consul-k8s proxy list",
   },
   {
     name: "Kuma",
     containers: /^kuma-(?:sidecar|validation)$|kuma-dp[:@]/,
-    wording:
+    pattern:
       /Failed to generate Envoy bootstrap config|Kuma (?:DP|Dataplane).{0,80}(?:not compatible|invalid config)|dataplane token is invalid|invalid Dataplane resource/i,
     check: "kumactl inspect dataplanes",
   },
@@ -76,18 +77,14 @@ function explain(mesh: Mesh, evidence: ContainerEvidence): ReturnType<LogPattern
   const restart = isRolled
     ? `-n ${namespace} rollout restart ${target.kind.toLowerCase()}/${target.name}`
     : "rollout restart";
-  return {
-    cause: "MeshProxyMisconfigured",
-    confidence: "Likely",
-    lasting: false,
-    summary: `${mesh.name}'s proxy cannot start with the configuration that it was given`,
-    advice: `Run ${mesh.check}, and check that the proxy's version matches the control plane's, and the mesh's annotations on ${workload}. Then have the proxy injected again with kubectl ${restart}.`,
-  };
+  const summary = `${mesh.name}'s proxy cannot start with the configuration that it was given`;
+  const advice = `Run ${mesh.check}, and check that the proxy's version matches the control plane's, and the mesh's annotations on ${workload}. Then have the proxy injected again with kubectl ${restart}.`;
+  return likely("MeshProxyMisconfigured", summary, advice);
 }
 
 export const meshPatterns: LogPattern[] = [
   ...MESHES.map(
-    (mesh): LogPattern => ({ pattern: mesh.wording, deadly: true, explain: (_, evidence) => explain(mesh, evidence) }),
+    (mesh): LogPattern => ({ pattern: mesh.pattern, deadly: true, explain: (_, evidence) => explain(mesh, evidence) }),
   ),
   {
     pattern: REJECTS_CONFIGURATION,

@@ -1,4 +1,3 @@
-import type { Cause } from "../api/finding.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { ContainerEvidence } from "../model/evidence.ts";
 import { cannotPull, lastRun, pullError, startError } from "./container-status.ts";
@@ -6,9 +5,9 @@ import { citing, type Ending, endingOf, tellingLine, wasKilled } from "./log/end
 import { quoting } from "./log/line.ts";
 import { byDepth } from "./log/messages.ts";
 import { kubectl, logsCommand, theContainer, theWorkload } from "./names.ts";
-import { likely } from "./rule.ts";
+import { type CauseFamily, likely, possible } from "./rule.ts";
 
-export const about = {
+export const otherwiseCauses = {
   ApplicationError: {
     signs:
       "A panic, an uncaught exception or a fatal line that points to no other cause. Likely for a fault in the code, such as a nil pointer or a missing module, and otherwise Possible.",
@@ -17,8 +16,9 @@ export const about = {
   Unknown: {
     signs: "No rule explains the failure. The finding quotes the kubelet, or the most telling line of the log.",
     advice: "Read the log of the previous run and the pod's Events.",
+    followsBrokenProxy: true,
   },
-} satisfies Partial<Record<Cause, { signs: string; advice: string }>>;
+} satisfies CauseFamily;
 
 /** Errors that only a change to the program or its image can mend. */
 export const BUGS = [
@@ -56,7 +56,7 @@ export function ownError(evidence: ContainerEvidence, ending: Ending): Diagnosis
   const line = tellingLine(ending);
   const summary = quoting(`${theContainer(evidence)} stops with an error of its own`, line);
   const advice = `Read what led up to it with ${logsCommand(evidence)}, and look the message up in the program's documentation. If it began with a change to ${theWorkload(evidence)}, take that change back.`;
-  return citing({ ...likely("ApplicationError", summary, advice), confidence: "Possible" }, line);
+  return citing(possible("ApplicationError", summary, advice), line);
 }
 
 /** A failure that no rule explains, in the words of the kubelet or the container. */
@@ -102,5 +102,5 @@ function howItEnds(evidence: ContainerEvidence): string {
 
 function unexplained(statement: string, words: string | undefined, advice: string): Diagnosis {
   const summary = quoting(statement, words);
-  return citing({ cause: "Unknown", confidence: "Possible", lasting: false, summary, advice }, words);
+  return citing(possible("Unknown", summary, advice), words);
 }

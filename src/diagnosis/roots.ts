@@ -1,47 +1,42 @@
 // Ties workloads that fail together for one reason to one root finding.
-import { type Cause, CONFIDENCES, type Finding, MAX_RELATED } from "../api/finding.ts";
+import { CONFIDENCES, type Finding, MAX_RELATED } from "../api/finding.ts";
 import { describeRef, refKey } from "../kube/refs.ts";
 import { matchesSelector } from "../kube/selectors.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { ContainerEvidence } from "../model/evidence.ts";
 import type { Labels } from "../model/objects.ts";
 import { parseReference } from "../registry/reference.ts";
+import { CATALOG } from "./catalog.ts";
 
 export interface Correlation {
-  /** The same for findings that have one cause between them. */
+  /** Findings with the same key have one cause between them. */
   shares?: string;
-  /** The pods behind the Service that it waits for. */
+  /** The pods behind the Service that the container waits for. */
   waitsFor?: { namespace: string; selector: Labels };
   podLabels?: Labels;
-  /** It is known to fail, and little more. */
+  /** The workload is known to fail, but there is no evidence of why. */
   isBlank?: boolean;
 }
 
 export interface Correlated<F> {
   finding: F;
-  /** Without them, the finding stays as it is. */
+  /** A finding with no correlation is left as it is. */
   correlation?: Correlation;
 }
-
-const OF_NODE: Cause[] = ["NodeCgroups", "NodeLimits", "NodeNetworking", "NodeRuntime", "CorruptImageOnNode"];
-const OF_IMAGE: Cause[] = ["WrongArchitecture", "UnsupportedHardware", "LibcMismatch", "ImageNotFound"];
-/** What a container looks like when the proxy beside it is down. */
-const WITHOUT_PROXY: Cause[] = ["DependencyUnavailable", "LivenessProbeKill", "ExitsImmediately", "Unknown"];
-/** Causes that take many workloads down at once. */
-const SPREADING: Cause[] = [...OF_NODE, "MeshProxyMisconfigured", "WrongArchitecture", "DNSLoop"];
 
 function sharedKey(
   { cause, summary, dependency }: Diagnosis,
   { container, node, pod }: ContainerEvidence,
 ): string | undefined {
   if (dependency) return dependency.name;
-  if (OF_NODE.includes(cause)) return node.state === "present" ? node.value.name : pod?.spec.nodeName;
-  if (OF_IMAGE.includes(cause)) return container.image;
+  const { sharedBy } = CATALOG[cause];
+  if (sharedBy === "node") return node.state === "present" ? node.value.name : pod?.spec.nodeName;
+  if (sharedBy === "image") return container.image;
+  if (sharedBy === "containerName") return container.name;
   const registry = parseReference(container.image)?.registry;
-  if (cause === "RegistryUnavailable") return registry;
+  if (sharedBy === "registry") return registry;
   // Pull secrets belong to a namespace.
-  if (cause === "ImagePullDenied") return registry && `${registry} ${pod?.namespace}`;
-  if (cause === "MeshProxyMisconfigured") return container.name;
+  if (sharedBy === "pullCredentials") return registry && `${registry} ${pod?.namespace}`;
   // A sidecar that fails alike wherever it was put.
   const isSidecar = (pod?.spec.containers.length ?? 0) + (pod?.spec.initContainers?.length ?? 0) > 1;
   return isSidecar && cause !== "Unknown" ? `${container.name} ${container.image} ${summary}` : undefined;
@@ -59,7 +54,7 @@ export function correlationOf(diagnosis: Diagnosis, evidence: ContainerEvidence)
   };
 }
 
-/** The surest, then the oldest, so that a group keeps its root as it grows. */
+/** Orders findings by confidence, then by age, so that a group keeps its root as it grows. */
 function bySeniority({ finding: a }: Correlated<Finding>, { finding: b }: Correlated<Finding>): number {
   const bySureness = CONFIDENCES.indexOf(a.confidence) - CONFIDENCES.indexOf(b.confidence);
   return bySureness || a.firstSeen.localeCompare(b.firstSeen) || a.id.localeCompare(b.id);
@@ -87,12 +82,12 @@ function parentsOf<F extends Finding>(items: Correlated<F>[]): Map<Correlated<F>
     );
     const [first] = near;
     const isOnly = near.every(({ finding }) => finding.cause === first?.finding.cause);
-    return first && isOnly && SPREADING.includes(first.finding.cause) ? first : undefined;
+    return first && isOnly && CATALOG[first.finding.cause].isWidespread ? first : undefined;
   };
 
   const parentOf = (item: Correlated<F>): Correlated<F> | undefined => {
     const { finding, correlation: { shares, waitsFor, isBlank } = {} } = item;
-    const proxy = WITHOUT_PROXY.includes(finding.cause) ? proxies.get(refKey(finding.target)) : undefined;
+    const proxy = CATALOG[finding.cause].followsBrokenProxy ? proxies.get(refKey(finding.target)) : undefined;
     const backs = ({ finding: { target }, correlation }: Correlated<F>): boolean =>
       waitsFor !== undefined &&
       target.namespace === waitsFor.namespace &&

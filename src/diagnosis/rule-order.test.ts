@@ -1,8 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { diagnose } from "./diagnose.ts";
+import { diagnose, platformPatterns } from "./diagnose.ts";
 import { crash, rows } from "./log/crash.fixture.ts";
-import { platformPatterns } from "./rule-order.ts";
-import { pasted, waiting } from "./startup/kubelet.fixture.ts";
+import { pasted, waiting } from "./kubelet.fixture.ts";
 
 describe("a log", () => {
   it.each(

@@ -2,46 +2,96 @@ import type { Cause } from "../api/finding.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { ContainerEvidence } from "../model/evidence.ts";
 import { excerpt } from "../text/excerpt.ts";
+import { quoting } from "./log/line.ts";
 import { type Names, namesIn } from "./names.ts";
 
-/** Pure. Undefined leaves the evidence to the next rule. */
+/** A cause's entry on the causes page, and the traits by which the rest of podmend treats it. */
+export interface CauseDescription {
+  signs: string;
+  advice: string;
+  /** Findings of this cause have one root if they have the same one of these. */
+  sharedBy?: "node" | "image" | "registry" | "pullCredentials" | "containerName";
+  /** The cause takes many workloads down at once, so it may explain a failure nearby of which nothing is known. */
+  isWidespread?: boolean;
+  /** A container looks like this when the mesh proxy beside it is down. */
+  followsBrokenProxy?: boolean;
+  /** Any client of the cluster can meet this cause, so it is read from Helm's log too. */
+  affectsAnyClient?: boolean;
+}
+
+export type CauseFamily = Partial<Record<Cause, CauseDescription>>;
+
+/** A rule is pure. Undefined leaves the evidence to the next rule. */
 export type Rule = (evidence: ContainerEvidence) => Diagnosis | undefined;
 
-/** A wording in a log that points to a cause. Which line of the log counts is not its concern. */
+/** Words in a log that point to a cause. `readLog` decides which line of the log counts. */
 export interface LogPattern {
   /** Matched against one line of at most 1000 characters. Every repetition in it must be bounded. */
   pattern: RegExp;
-  /** Set for a wording that many causes share, such as a bare "permission denied". Any other sign on the line wins. */
+  /** Set for words that many causes share, such as a bare "permission denied". Any other pattern on the line wins. */
   vague?: boolean;
-  /** Set for a wording that ends a program whatever level it is logged at, and wherever in the log's tail it stands. */
+  /** Set for words that end a program whatever level they are logged at, and wherever in the log's tail they stand. */
   deadly?: boolean;
-  /** Undefined if the rest of the evidence rules the cause out. The line is added to `evidence` by the caller. */
-  explain(match: RegExpExecArray, evidence: ContainerEvidence): Diagnosis | undefined;
+  explain: Explain;
 }
 
-/** One sign for each wording of the same trouble. */
-export function logPatterns(
-  explain: LogPattern["explain"],
-  patterns: RegExp[],
-  traits?: Pick<LogPattern, "vague" | "deadly">,
-): LogPattern[] {
-  return patterns.map((pattern) => ({ pattern, explain, ...traits }));
-}
+/** Undefined if the rest of the evidence rules the cause out. The line is added to `evidence` by the caller. */
+export type Explain = (match: RegExpExecArray, evidence: ContainerEvidence) => Diagnosis | undefined;
 
-/** The most that log text alone can show. */
-export function likely(cause: Diagnosis["cause"], summary: string, advice: string): Diagnosis {
-  return { cause, confidence: "Likely", lasting: false, summary, advice };
-}
-
-/** One way of failing, which reads the same whether the kubelet reports it or a log does. */
-export interface ErrorPattern extends Pick<LogPattern, "pattern" | "vague" | "deadly"> {
+/** One error that reads the same whether the kubelet reports it or a log does. */
+export interface ErrorPattern extends Omit<LogPattern, "explain"> {
   cause: Cause;
   /** The words can mean nothing else, so that they confirm the cause when the kubelet says them. */
   certain?: boolean;
-  /** Once confirmed, it does not pass by itself. */
+  /** Once confirmed, the error does not pass by itself. */
   lasting?: boolean;
   summary(names: Names, match: RegExpExecArray): string;
   advice(names: Names, match: RegExpExecArray): string;
+}
+
+/** One error that programs log in many ways. Its summary is the statement, followed by the program's own line. */
+interface QuotedError {
+  statement(names: Names): string;
+  advice(names: Names, line: string, evidence: ContainerEvidence): string;
+  patterns: RegExp[];
+  vaguePatterns?: RegExp[];
+}
+
+export function logPatterns(explain: Explain, patterns: RegExp[], traits?: { vague: true }): LogPattern[] {
+  return patterns.map((pattern) => ({ pattern, explain, ...traits }));
+}
+
+export function quotedAs(cause: Cause, errors: QuotedError[]): LogPattern[] {
+  return errors.flatMap((error) => {
+    const explain: Explain = ({ input }, evidence) => {
+      const names = namesIn(evidence);
+      return likely(cause, quoting(error.statement(names), input), error.advice(names, input, evidence));
+    };
+    const { patterns, vaguePatterns = [] } = error;
+    return [...logPatterns(explain, patterns), ...logPatterns(explain, vaguePatterns, { vague: true })];
+  });
+}
+
+export function errorsOf(cause: Cause, errors: Omit<ErrorPattern, "cause">[]): ErrorPattern[] {
+  return errors.map((error) => ({ cause, ...error }));
+}
+
+/** Likely is the most that log text alone can show. */
+export function likely(cause: Cause, summary: string, advice: string): Diagnosis {
+  return { cause, confidence: "Likely", lasting: false, summary, advice };
+}
+
+export function possible(cause: Cause, summary: string, advice: string): Diagnosis {
+  return { cause, confidence: "Possible", lasting: false, summary, advice };
+}
+
+/** `answer` is what a source other than the container said. */
+export function confirmedBy(diagnosis: Diagnosis, answer: string): Diagnosis {
+  return { ...diagnosis, confidence: "Confirmed", evidence: [answer] };
+}
+
+export function notProved(diagnosis: Diagnosis, message: string): Diagnosis {
+  return { ...diagnosis, notProved: { message } };
 }
 
 export const MAX_MESSAGE = 4096;
@@ -59,34 +109,24 @@ export function quoteAround(text: string, match: RegExpExecArray | null): string
   return excerpt(text.slice(match.index - LEAD).replace(/^\S{0,100} /, ""));
 }
 
-function explain(
-  wording: ErrorPattern,
-  match: RegExpExecArray,
-  evidence: ContainerEvidence,
-  isConfirmed: boolean,
-): Diagnosis {
+function explainError(error: ErrorPattern, match: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const names = namesIn(evidence);
-  return {
-    cause: wording.cause,
-    confidence: isConfirmed ? "Confirmed" : "Likely",
-    summary: wording.summary(names, match),
-    advice: wording.advice(names, match),
-    lasting: isConfirmed && wording.lasting === true,
-  };
+  return likely(error.cause, error.summary(names, match), error.advice(names, match));
 }
 
-/** Reads a message of the kubelet or the runtime. The first wording that matches wins. */
+/** Reads a message of the kubelet or the runtime. The first error that matches wins. */
 export function readMessage(
-  wordings: ErrorPattern[],
+  errors: ErrorPattern[],
   message: string,
   evidence: ContainerEvidence,
 ): Diagnosis | undefined {
   const text = message.slice(0, MAX_MESSAGE);
-  for (const wording of wordings) {
-    const match = wording.pattern.exec(text);
+  for (const error of errors) {
+    const match = error.pattern.exec(text);
     if (!match) continue;
-    const isConfirmed = wording.certain === true && !evidence.logOnly;
-    return { ...explain(wording, match, evidence, isConfirmed), evidence: [quoteAround(text, match)] };
+    const diagnosis = { ...explainError(error, match, evidence), evidence: [quoteAround(text, match)] };
+    if (!error.certain || evidence.logOnly) return diagnosis;
+    return { ...diagnosis, confidence: "Confirmed", lasting: error.lasting === true };
   }
   return undefined;
 }
@@ -95,7 +135,7 @@ export function unconfirmed(diagnosis: Diagnosis | undefined): Diagnosis | undef
   return diagnosis?.confidence === "Confirmed" ? { ...diagnosis, confidence: "Likely", lasting: false } : diagnosis;
 }
 
-export function asLogPattern(wording: ErrorPattern): LogPattern {
-  const { pattern, vague, deadly } = wording;
-  return { pattern, vague, deadly, explain: (match, evidence) => explain(wording, match, evidence, false) };
+export function asLogPattern(error: ErrorPattern): LogPattern {
+  const { pattern, vague, deadly } = error;
+  return { pattern, vague, deadly, explain: (match, evidence) => explainError(error, match, evidence) };
 }

@@ -22,7 +22,7 @@ async function readNode(kube: KubeReader, name: string | undefined): Promise<Par
   return { state: "present", value: { name, platform: platformOf(node.value), runtime: runtimeOf(node.value) } };
 }
 
-/** The cheap evidence. A rule asks for the rest. */
+/** The evidence that is cheap to read. A rule asks for the rest with a `Lookup`. */
 export async function gatherEvidence(kube: KubeReader, failing: PodContainer): Promise<ContainerEvidence> {
   const { pod, spec, role, status } = failing;
   const [log, node, events] = await Promise.all([

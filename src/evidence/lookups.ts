@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import type { KubeReader } from "../kube/access.ts";
-import { isStatus } from "../kube/errors.ts";
+import { ignoring, isStatus } from "../kube/errors.ts";
 import { partOf, readPart } from "../kube/parts.ts";
 import type { ApiFacts, Part, ServiceFacts } from "../model/evidence.ts";
 import type { KubeObject, Labels, ObjectCondition, Secret } from "../model/objects.ts";
@@ -31,7 +31,7 @@ const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
 const OUTSIDE: Part<never> = { state: "notFetched", detail: "it is not a Service of this cluster" };
 
 /** The Services that a pod's resolver would try for the name, and whether the name can mean nothing else. */
-export function servicesNamedBy(
+function servicesNamedBy(
   host: string,
   podNamespace: string,
 ): { candidates: { namespace: string; name: string }[]; isClusterName: boolean } {
@@ -52,13 +52,8 @@ export function servicesNamedBy(
 }
 
 async function byClusterIp(kube: Reader, address: string): Promise<Service | undefined> {
-  try {
-    for await (const service of kube.list<Service>(SERVICES, { fieldSelector: `spec.clusterIP=${address}` })) {
-      if (service.spec?.clusterIP === address) return service;
-    }
-  } catch (error) {
-    // Before Kubernetes 1.31 there is no such selector, and listing every Service costs too much.
-    if (!isStatus(error, 400)) throw error;
+  for await (const service of kube.list<Service>(SERVICES, { fieldSelector: `spec.clusterIP=${address}` })) {
+    if (service.spec?.clusterIP === address) return service;
   }
   return undefined;
 }
@@ -79,7 +74,8 @@ async function readyEndpointsOf(kube: Reader, { metadata: { namespace, name } }:
 export async function lookUpService(kube: Reader, host: string, podNamespace: string): Promise<Part<ServiceFacts>> {
   const { candidates, isClusterName } = servicesNamedBy(host, podNamespace);
   const found = await partOf(async () => {
-    if (isIP(host)) return byClusterIp(kube, host);
+    // Before Kubernetes 1.31 there is no selector for a cluster IP, and listing every Service costs too much.
+    if (isIP(host)) return byClusterIp(kube, host).catch(ignoring(400));
     for (const candidate of candidates) {
       const service = await kube.get<Service>({ ...SERVICES, ...candidate });
       if (service) return service;

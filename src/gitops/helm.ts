@@ -8,7 +8,7 @@ import {
   SAFE_FAILURE_POLICIES,
 } from "../helm/helm-charts.ts";
 import { CRDS } from "../helm/marks.ts";
-import { isStatus } from "../kube/errors.ts";
+import { ignoring } from "../kube/errors.ts";
 import { partOf, readPart } from "../kube/parts.ts";
 import { readField } from "../plan/fields.ts";
 import { HELM_CHARTS, type HelmChart, installJobOf } from "../workloads/kinds/helm-chart.ts";
@@ -32,12 +32,7 @@ interface ApplyOptions {
 async function findChart({ kube, manager }: SourceQuery): Promise<HelmChart | undefined> {
   const isIts = (chart: HelmChart): boolean =>
     releaseOf(chart).namespace === manager.namespace && chart.metadata.annotations?.[UNMANAGED] === undefined;
-  try {
-    return await findNamed(kube, HELM_CHARTS, manager.name ?? "", isIts);
-  } catch (error) {
-    if (isStatus(error, 404)) return undefined;
-    throw error;
-  }
+  return findNamed(kube, HELM_CHARTS, manager.name ?? "", isIts).catch(ignoring(404));
 }
 
 /** A CRD may store a field that its controller does not know, so the Job, where there is one, must agree. */

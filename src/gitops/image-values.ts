@@ -10,7 +10,7 @@ const GLOBAL_REGISTRIES = [["imageRegistry"], ["systemDefaultRegistry"], ["cattl
 /** Any other key would need escapes that differ between Helm and the shell. */
 const PLAIN_KEY = /^[\w.-]{1,63}$/;
 
-export interface MergedValues {
+interface MergedValues {
   /** The chart's defaults with the user's values over them. */
   values: JsonObject;
   appVersion?: string;

@@ -1,15 +1,10 @@
 import type { Collection, KubeReader, ListOptions } from "../kube/access.ts";
-import { isStatus } from "../kube/errors.ts";
+import { ignoring } from "../kube/errors.ts";
 import type { KubeObject } from "../model/objects.ts";
 
 /** A missing right, a missing API and a mark that is no name only make the advice vaguer. The rest is worth a retry. */
 export async function ifReadable<T>(read: () => Promise<T>): Promise<T | undefined> {
-  try {
-    return await read();
-  } catch (error) {
-    if (isStatus(error, 400, 403, 404)) return undefined;
-    throw error;
-  }
+  return read().catch(ignoring(400, 403, 404));
 }
 
 /** Tries each version of the API in turn. */

@@ -23,7 +23,7 @@ export function renderedIn(manifest: string, release: ReleaseName, object: KubeO
   );
 }
 
-/** All or none: half of a fix would be undone with the upgrade that makes it. */
+/** Values for all changes or none: half of a fix would be undone with the upgrade that makes it. */
 function settingsOf(content: ReleaseContent, rendered: KubeObject, changes: FieldChange[]): Setting[] | undefined {
   const values = { values: mergeValues(content.defaults, content.config), appVersion: content.chart.appVersion };
   const each = changes.map((change) => {

@@ -57,3 +57,10 @@ export function errorOfStatus(code: number, status: Status, retryAfterMs?: numbe
     retryAfterMs: retryAfterMs ?? (seconds === undefined ? undefined : seconds * 1000),
   });
 }
+
+/** For `catch`: an answer with one of these statuses gives undefined, and any other error is thrown on. */
+export function ignoring(...codes: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!isStatus(error, ...codes)) throw error;
+  };
+}

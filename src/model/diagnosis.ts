@@ -13,7 +13,7 @@ export interface Diagnosis {
   evidence?: string[];
   /** What the container waits for. Workloads with the same `name` share one cause. */
   dependency?: { name: string; service?: ServiceFacts };
-  /** ContainerEvidence that would settle it. The caller fetches this and diagnoses again. */
+  /** Evidence that would confirm or rule out the cause. The caller fetches this and diagnoses again. */
   wants?: Lookup[];
   /** Why the cause could not be confirmed. */
   notProved?: { message: string; retryAfterMs?: number };

@@ -78,11 +78,6 @@ export interface HostModules {
   isLoadingDisabled: boolean;
 }
 
-export interface HostInotify {
-  instances: Reading<number>;
-  watches: Reading<number>;
-}
-
 /** What a host's files say about its fitness to run a kubelet. */
 export interface HostFacts {
   name: string;
@@ -92,5 +87,5 @@ export interface HostFacts {
   cgroups: HostCgroups;
   hardware: HostHardware;
   modules: HostModules;
-  inotify: HostInotify;
+  inotify: Record<"instances" | "watches", Reading<number>>;
 }

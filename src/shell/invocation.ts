@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 
 /** `parameters` starts with `$0`. */
-export type Invocation = { script: string; parameters: string[] } | { file: string | undefined };
+type Invocation = { script: string; parameters: string[] } | { file: string | undefined };
 
 const SHELL = /^(?:a|ba|da|k|z)?sh$/;
 const TAKES_VALUE = /^[-+][a-zA-Z]*[oO]$|^--(?:rcfile|init-file)$/;

@@ -8,7 +8,7 @@ export const UNKNOWN_WORDS = `${UNKNOWN}*`;
 /** The reserved words that may stand before a command. */
 export const KEYWORD = /^(?:if|then|elif|else|while|until|do|time|[!{])$/;
 
-export type Variables = (name: string) => string | undefined;
+type Variables = (name: string) => string | undefined;
 
 const HERE_DOCUMENT = /<<-?[ \t]*["'\\]?(\w+)\b["']?([^\n]*)\n(?:[^\n]*\n)*?\t*\1(?=\n|$)/g;
 const SUBSTITUTION = /\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`/g;
@@ -43,7 +43,7 @@ function unquote(text: string, variables: Variables): string {
   });
 }
 
-export interface Script {
+interface Script {
   /** Its simple commands, in order, without the patterns of a `case` and the heads of functions. */
   commands: string[][];
   /** The names of the functions that it defines. */

@@ -27,7 +27,7 @@ export function workloadOf(object: KubeObject): Workload {
   return adapter(object as never);
 }
 
-/** Undefined when it is gone or going. */
+/** Undefined when the workload is deleted or being deleted. */
 export async function readWorkload(kube: KubeReader, ref: ObjectRef): Promise<Workload | undefined> {
   const object = await kube.get(ref);
   if (!object || object.metadata.deletionTimestamp) return undefined;

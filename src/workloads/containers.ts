@@ -1,7 +1,7 @@
 import type { ContainerRole } from "../model/evidence.ts";
 import type { Container, ContainerStatus, Pod, PodSpec, Termination } from "../model/objects.ts";
 
-export interface Restartable {
+interface Restartable {
   spec: Container;
   role: ContainerRole;
   /** Absent where only the container is known. */

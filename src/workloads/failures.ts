@@ -11,7 +11,7 @@ import {
 import { controllerOf } from "./owners.ts";
 
 const STARTING_REASONS = new Set(["ContainerCreating", "PodInitializing", "RestartingAllContainers"]);
-/** A lost sandbox is the node's doing, and a restart of all containers that of the one whose rule asked for it. */
+/** Not this container's fault: the node lost its sandbox, or another container's rule restarted the whole pod. */
 const ENDED_FROM_OUTSIDE = new Set(["ContainerStatusUnknown", "Unknown", "RestartingAllContainers"]);
 const PULL_FAILURES = new Set([
   "ErrImagePull",
@@ -97,7 +97,7 @@ export function unstartedContainer(pod: Pod): PodContainer | undefined {
   return containers.every(({ status }) => isStarting(status)) ? containers[0] : undefined;
 }
 
-/** Those that fail, or else one that may be stuck. By default with the longest allowance that any policy could give. */
+/** The containers that fail, or one that may be stuck. `stableForMs` defaults to the longest that can count. */
 export function suspectContainers(pod: Pod, now: number, stableForMs = LONG_RUN_MS): PodContainer[] {
   const unstarted = now - timeOf(pod.metadata.creationTimestamp) >= STALL_MS ? unstartedContainer(pod) : undefined;
   return unstarted ? [unstarted] : failingContainers(pod, now, stableForMs);

@@ -1,5 +1,5 @@
 import type { KubeReader } from "../kube/access.ts";
-import { isStatus } from "../kube/errors.ts";
+import { ignoring } from "../kube/errors.ts";
 import { matchesSelector } from "../kube/selectors.ts";
 import type { KubeObject, Labels, LabelSelector, Pod } from "../model/objects.ts";
 
@@ -19,7 +19,7 @@ export interface WebhookConfiguration extends KubeObject {
 /** Words that say nothing of which product a name belongs to. */
 const COMMON_WORDS = new Set(["sidecar", "proxy", "init", "agent", "inject", "injector", "webhook", "io", "com"]);
 
-export interface InjectedContainer {
+interface InjectedContainer {
   pod: Pod;
   container: string;
   namespaceLabels: Labels;
@@ -33,7 +33,7 @@ function handlesNewPods({ rules = [] }: Webhook): boolean {
   );
 }
 
-/** Those that the API server would call for a new pod with these labels. `matchConditions` are taken to hold. */
+/** The webhooks that the API server would call for a new pod with these labels. `matchConditions` are taken to hold. */
 export function webhooksFor(
   { webhooks = [] }: WebhookConfiguration,
   podLabels: Labels | undefined,
@@ -57,7 +57,7 @@ export function sharesWord(a: string, b: string): boolean {
   return wordsOf(a).some((word) => words.includes(word));
 }
 
-/** Those for new pods that are named like the container, whichever pods they select. */
+/** The configurations for new pods that are named like the container, whichever pods they select. */
 export function namesakesOf(configurations: WebhookConfiguration[], container: string): WebhookConfiguration[] {
   return configurations.filter(
     ({ metadata, webhooks }) => webhooks?.some(handlesNewPods) && sharesWord(metadata.name, container),
@@ -87,11 +87,7 @@ export async function listWebhookConfigurations(kube: KubeReader): Promise<Webho
 }
 
 export async function findInjector(kube: KubeReader, subject: InjectedContainer): Promise<string | undefined> {
-  try {
-    const injector = pickInjector(await listWebhookConfigurations(kube), subject);
-    return injector && `MutatingWebhookConfiguration ${injector.metadata.name}`;
-  } catch (error) {
-    if (isStatus(error, 403)) return undefined;
-    throw error;
-  }
+  const configurations = await listWebhookConfigurations(kube).catch(ignoring(403));
+  const injector = configurations && pickInjector(configurations, subject);
+  return injector && `MutatingWebhookConfiguration ${injector.metadata.name}`;
 }

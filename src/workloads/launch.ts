@@ -4,7 +4,7 @@ import type { Container } from "../model/objects.ts";
 /** Values that refer to each other can double at every step. */
 const MAX_EXPANSION = 1024 * 1024;
 
-export interface Expanded {
+interface Expanded {
   command?: string[];
   args?: string[];
   /** A variable whose value comes from a Secret or a field is present, and undefined. */

@@ -46,12 +46,12 @@ export function pullsExactPlatformOnly(runtime: string): boolean {
   return isContainerdFrom(runtime, 2, 1, 0) && !runtime.includes("-k3s");
 }
 
-/** When it creates a container, it does not unpack an image whose config names another platform. */
+/** When such a containerd creates a container, it does not unpack an image whose config names another platform. */
 export function checksConfigAtCreate(runtime: string): boolean {
   return isContainerdFrom(runtime, 2, 2, 2);
 }
 
-/** Nor has the pull unpacked such an image, so it cannot start. From 2.3 a pull checks only the operating system. */
+/** Neither pull nor create unpacks an image with a foreign config. From 2.3 a pull checks only the OS. */
 export function refusesForeignConfig(runtime: string): boolean {
   return checksConfigAtCreate(runtime) && pullsExactPlatformOnly(runtime) && !isContainerdFrom(runtime, 2, 3, 0);
 }

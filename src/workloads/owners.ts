@@ -1,5 +1,5 @@
 import type { KubeReader } from "../kube/access.ts";
-import { isStatus } from "../kube/errors.ts";
+import { ignoring } from "../kube/errors.ts";
 import { matchesSelector } from "../kube/selectors.ts";
 import type { KubeObject, LabelSelector, OwnerReference, Pod } from "../model/objects.ts";
 import { CHART_LABEL, HELM_CHARTS, type HelmChart, runsJob } from "./kinds/helm-chart.ts";
@@ -46,13 +46,8 @@ async function builtInOwner(kube: Getter, object: KubeObject): Promise<KubeObjec
   if (!claim || !claimsBuiltInOwner(object)) return undefined;
   const { namespace, labels } = object.metadata;
   const { apiVersion, kind, name, uid } = claim;
-  const owner = await kube.get<KubeObject & { spec: { selector?: LabelSelector } }>({
-    apiVersion,
-    kind,
-    namespace,
-    name,
-    uid,
-  });
+  const ref = { apiVersion, kind, namespace, name, uid };
+  const owner = await kube.get<KubeObject & { spec: { selector?: LabelSelector } }>(ref);
   return owner?.metadata.uid === uid && matchesSelector(owner.spec.selector ?? {}, labels) ? owner : undefined;
 }
 
@@ -65,20 +60,14 @@ async function owningChart(kube: Getter, object: KubeObject, pod: Pod): Promise<
 }
 
 async function confirmedOwner(kube: Getter, object: KubeObject, pod: Pod): Promise<KubeObject | undefined> {
-  try {
-    return (await builtInOwner(kube, object)) ?? (await owningChart(kube, object, pod));
-  } catch (error) {
-    if (isStatus(error, 403)) return undefined;
-    throw error;
-  }
+  return (await builtInOwner(kube, object)) ?? (await owningChart(kube, object, pod));
 }
 
 export async function traceLineage(kube: Getter, pod: Pod): Promise<Lineage> {
   const chain: KubeObject[] = [];
-  let top: KubeObject = pod;
-  for (let next: KubeObject | undefined = pod; next; next = await confirmedOwner(kube, next, pod)) {
+  for (let next: KubeObject | undefined = pod; next; ) {
     chain.push(next);
-    top = next;
+    next = await confirmedOwner(kube, next, pod).catch(ignoring(403));
   }
-  return { chain, top };
+  return { chain, top: chain.at(-1) ?? pod };
 }

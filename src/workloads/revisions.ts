@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KubeReader } from "../kube/access.ts";
-import { isStatus } from "../kube/errors.ts";
+import { ignoring } from "../kube/errors.ts";
 import type { Container, JsonObject, KubeObject, Pod, PodSpec, PodTemplate } from "../model/objects.ts";
 import { workloadOf } from "./adapters.ts";
 import { containerNamed } from "./containers.ts";
@@ -19,14 +19,11 @@ async function revisionSpec(kube: Pick<KubeReader, "get">, pod: Pod, owner: Kube
   const hash = pod.metadata.labels?.["controller-revision-hash"];
   if (!hash) return undefined;
   const name = owner.kind === "StatefulSet" ? hash : `${owner.metadata.name}-${hash}`;
-  try {
-    const ref = { apiVersion: "apps/v1", kind: "ControllerRevision", namespace: pod.metadata.namespace, name };
-    const revision = await kube.get<KubeObject & { data?: { spec?: { template?: PodTemplate } } }>(ref);
-    return revision?.data?.spec?.template?.spec;
-  } catch (error) {
-    if (isStatus(error, 403)) return undefined;
-    throw error;
-  }
+  const ref = { apiVersion: "apps/v1", kind: "ControllerRevision", namespace: pod.metadata.namespace, name };
+  const revision = await kube
+    .get<KubeObject & { data?: { spec?: { template?: PodTemplate } } }>(ref)
+    .catch(ignoring(403));
+  return revision?.data?.spec?.template?.spec;
 }
 
 /** The API server notes who wrote what before webhooks run, so what they add has no field manager. */

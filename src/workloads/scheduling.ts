@@ -12,7 +12,7 @@ type Taint = NonNullable<NonNullable<Node["spec"]>["taints"]>[number];
 const PASSING_TAINT =
   /^(?:node\.(?:cloudprovider\.)?kubernetes\.io\/.+|(?:ToBeDeletedBy|DeletionCandidateOf)ClusterAutoscaler|karpenter\.sh\/(?:disrupted|disruption|unregistered))$/;
 
-/** Now, or once the node is back in service. */
+/** Whether the pod can be scheduled on the node now, or once the node is back in service. */
 export function mayLandOn(spec: PodSpec, node: Node): boolean {
   if (spec.nodeName) return spec.nodeName === node.metadata.name;
   const lasting = (node.spec?.taints ?? []).filter(({ key }) => !PASSING_TAINT.test(key));

@@ -1,6 +1,6 @@
-import type { Cause } from "../../api/finding.ts";
+import type { CauseFamily } from "../rule.ts";
 
-export const about = {
+export const configurationCauses = {
   MissingConfigReference: {
     signs:
       "The kubelet cannot find a Secret, ConfigMap or key that the pod names, or the program asks the API for one and is told that it is not found.",
@@ -20,6 +20,7 @@ export const about = {
     signs:
       "A container exits with code 0, and its restart policy, or else its pod's, starts it again. Confirmed when it does so within ten seconds.",
     advice: "Keep the program in the foreground, or run it as a Job or an init container.",
+    followsBrokenProxy: true,
   },
   PortInUse: {
     signs: "`address already in use`, `EADDRINUSE`, or a server's own words for a port that is taken.",
@@ -36,10 +37,11 @@ export const about = {
   RBACForbidden: {
     signs: "The API server answers `forbidden` to the pod's service account. Confirmed by an access review.",
     advice: "Set the right `serviceAccountName`, or grant the verb and resource with the commands in the finding.",
+    affectsAnyClient: true,
   },
   MissingAPI: {
     signs:
       "`no matches for kind`, `the server could not find the requested resource`, or a CRD that is said to be missing. Confirmed when the API server does not serve it.",
     advice: "Install the CRDs, or run a version of the program that fits the cluster's Kubernetes.",
   },
-} satisfies Partial<Record<Cause, { signs: string; advice: string }>>;
+} satisfies CauseFamily;

@@ -2,63 +2,53 @@ import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/line.ts";
 import { containerInWorkload, kubectl, namespaceOf, theContainer, theWorkload } from "../names.ts";
-import { likely, type LogPattern, logPatterns } from "../rule.ts";
+import { confirmedBy, likely, type LogPattern, logPatterns, notProved } from "../rule.ts";
 
 /** Kubernetes' own groups, whose versions come and go with its releases. */
 const BUILT_IN =
   /^(?:[a-z]{1,20}|(?:networking|storage|rbac\.authorization|apiextensions|admissionregistration|certificates|coordination|discovery|events|node|scheduling|flowcontrol\.apiserver)\.k8s\.io)$/;
 
-export const missingApiPatterns: LogPattern[] = [
-  ...logPatterns(notServed, [
-    /no matches for kind "?(?<name>\w{1,63})"? in version "?(?<group>[a-z\d.-]{1,253})\/(?<version>v\w{1,12})/,
-    /no matches for kind "?(?<name>\w{1,63})"? in group "?(?<group>[a-z\d.-]{1,253})/,
-    /no matches for (?<group>[a-z\d.-]{1,253})\/(?<version>v\w{1,12})?, (?:Resource|Kind)=(?<name>\w{1,63})?/,
-    /could not find the requested resource \((?:get|list|post|put|patch) (?<name>[a-z\d]{1,63})\.(?<group>[a-z\d.-]{1,253})/,
-    /(?<![\w.-])(?<group>[a-z\d.-]{1,100})\/(?<version>v\w{1,12}): the server could not find the requested resource/,
-    /customresourcedefinitions?(?:\.apiextensions\.k8s\.io)? "(?<name>[a-z\d]{1,63})\.(?<group>[a-z\d.-]{1,253})" not found/i,
-  ]),
-  ...logPatterns(notServed, [
-    /no matches for kind|the server could not find the requested resource|server doesn't have a resource type|server does not support API version|NoKindMatchError/i,
-    /\b(?:CRDs?|custom ?resource ?definitions?)\b.{0,120}\b(?:not (?:been |yet )?(?:found|installed|present|registered|available|exist|established)|missing|installed\?|(?:should|must) be installed)/i,
-    /\b(?:missing|(?:not|n't|unable to|failed to) find|install(?:ed)?|waiting for|no)(?: [\w./"-]{1,80}){0,4} (?:CRDs?|CustomResourceDefinitions?)\b/i,
-    /\/apis\/\S{1,300}.{0,60}(?:Not Found|\b404\b)|API (?:group|version|resource) .{0,100}not (?:found|served|available|registered)/i,
-  ]),
-];
+export const missingApiPatterns: LogPattern[] = logPatterns(notServed, [
+  /no matches for kind "?(?<name>\w{1,63})"? in version "?(?<group>[a-z\d.-]{1,253})\/(?<version>v\w{1,12})/,
+  /no matches for kind "?(?<name>\w{1,63})"? in group "?(?<group>[a-z\d.-]{1,253})/,
+  /no matches for (?<group>[a-z\d.-]{1,253})\/(?<version>v\w{1,12})?, (?:Resource|Kind)=(?<name>\w{1,63})?/,
+  /could not find the requested resource \((?:get|list|post|put|patch) (?<name>[a-z\d]{1,63})\.(?<group>[a-z\d.-]{1,253})/,
+  /(?<![\w.-])(?<group>[a-z\d.-]{1,100})\/(?<version>v\w{1,12}): the server could not find the requested resource/,
+  /customresourcedefinitions?(?:\.apiextensions\.k8s\.io)? "(?<name>[a-z\d]{1,63})\.(?<group>[a-z\d.-]{1,253})" not found/i,
+  // These name no group.
+  /no matches for kind|the server could not find the requested resource|server doesn't have a resource type|server does not support API version|NoKindMatchError/i,
+  /\b(?:CRDs?|custom ?resource ?definitions?)\b.{0,120}\b(?:not (?:been |yet )?(?:found|installed|present|registered|available|exist|established)|missing|installed\?|(?:should|must) be installed)/i,
+  /\b(?:missing|(?:not|n't|unable to|failed to) find|install(?:ed)?|waiting for|no)(?: [\w./"-]{1,80}){0,4} (?:CRDs?|CustomResourceDefinitions?)\b/i,
+  /\/apis\/\S{1,300}.{0,60}(?:Not Found|\b404\b)|API (?:group|version|resource) .{0,100}not (?:found|served|available|registered)/i,
+]);
 
 function notServed({ input, groups = {} }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const { group, version, name } = groups;
   const container = theContainer(evidence);
   const upgrade = `run a version of ${containerInWorkload(evidence)} that fits this cluster's Kubernetes`;
   if (!group) {
-    return likely(
-      "MissingAPI",
-      quoting(`${container} needs an API that the cluster does not serve`, input),
-      `Compare what it asks for with kubectl api-resources. Install the CRDs that belong to its version (helm upgrade does not update them), or ${upgrade}.`,
-    );
+    const summary = quoting(`${container} needs an API that the cluster does not serve`, input);
+    const advice = `Compare what it asks for with kubectl api-resources. Install the CRDs that belong to its version (helm upgrade does not update them), or ${upgrade}.`;
+    return likely("MissingAPI", summary, advice);
   }
   const what = `${name ? `${name} in ` : ""}${group}${version ? `/${version}` : ""}`;
-  const diagnosis = likely(
-    "MissingAPI",
-    `${container} needs ${what}, which the cluster does not serve`,
-    BUILT_IN.test(group)
-      ? `Kubernetes adds and removes API versions; kubectl api-resources --api-group=${group} lists this cluster's. Then ${upgrade}.`
-      : `Install the CRDs of ${group} at the version that ${containerInWorkload(evidence)} expects (helm upgrade does not update them), or turn off the feature that uses them.`,
-  );
+  const summary = `${container} needs ${what}, which the cluster does not serve`;
+  const advice = BUILT_IN.test(group)
+    ? `Kubernetes adds and removes API versions; kubectl api-resources --api-group=${group} lists this cluster's. Then ${upgrade}.`
+    : `Install the CRDs of ${group} at the version that ${containerInWorkload(evidence)} expects (helm upgrade does not update them), or turn off the feature that uses them.`;
+  const diagnosis = likely("MissingAPI", summary, advice);
   const { api } = evidence;
   if (!api || api.state === "notFetched") return { ...diagnosis, wants: [{ kind: "api", group, name }] };
-  if (api.state === "denied") return { ...diagnosis, notProved: { message: api.detail } };
+  if (api.state === "denied") return notProved(diagnosis, api.detail);
   if (api.state === "present" && api.value.unavailable) {
-    return {
-      ...diagnosis,
-      notProved: { message: `APIService ${api.value.unavailable.apiService} exists, but is down` },
-    };
+    return notProved(diagnosis, `APIService ${api.value.unavailable.apiService} exists, but is down`);
   }
   const served = api.state === "present" ? api.value.servedVersions : [];
   if (version ? served.includes(version) : served.length > 0) {
-    return { ...diagnosis, notProved: { message: `the API server now serves ${what}` } };
+    return notProved(diagnosis, `the API server now serves ${what}`);
   }
   const others = served.length > 0 ? `, only ${served.join(", ")}` : "";
-  return { ...diagnosis, confidence: "Confirmed", evidence: [`the API server does not serve ${what}${others}`] };
+  return confirmedBy(diagnosis, `the API server does not serve ${what}${others}`);
 }
 
 export const missingReferencePatterns: LogPattern[] = [
@@ -73,27 +63,23 @@ function missingObject(match: RegExpExecArray, evidence: ContainerEvidence): Dia
   const [, word = "", namespace, name = ""] = match;
   const of = /^s/i.test(word) ? "Secret" : "ConfigMap";
   const create = `create ${of === "Secret" ? "secret generic" : "configmap"} ${name}`;
-  const diagnosis = likely(
-    "MissingConfigReference",
-    `${theContainer(evidence)} asks the API for ${of} ${name}, and does not find it`,
-    `Create it (${namespace ? `kubectl -n ${namespace} ${create}` : kubectl(evidence, create)} …), see why whatever should create it has not, or correct its name in ${theWorkload(evidence)}.`,
-  );
+  const summary = `${theContainer(evidence)} asks the API for ${of} ${name}, and does not find it`;
+  const advice = `Create it (${namespace ? `kubectl -n ${namespace} ${create}` : kubectl(evidence, create)} …), see why whatever should create it has not, or correct its name in ${theWorkload(evidence)}.`;
+  const diagnosis = likely("MissingConfigReference", summary, advice);
   if (namespace && namespace !== evidence.pod?.namespace) return diagnosis;
   const { reference } = evidence;
   if (!reference || reference.state === "notFetched") return { ...diagnosis, wants: [{ kind: "reference", of, name }] };
   if (reference.state === "absent") {
-    return { ...diagnosis, confidence: "Confirmed", evidence: [`the pod's namespace has no ${of} ${name}`] };
+    return confirmedBy(diagnosis, `the pod's namespace has no ${of} ${name}`);
   }
   const message = reference.state === "denied" ? reference.detail : `${of} ${name} exists in the pod's namespace`;
-  return { ...diagnosis, notProved: { message } };
+  return notProved(diagnosis, message);
 }
 
 function missingToken({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
-  return likely(
-    "InvalidConfiguration",
-    quoting(`${theContainer(evidence)} has no service account token`, input),
-    `Set automountServiceAccountToken: true in the pod spec of ${theWorkload(evidence)}.`,
-  );
+  const summary = quoting(`${theContainer(evidence)} has no service account token`, input);
+  const advice = `Set automountServiceAccountToken: true in the pod spec of ${theWorkload(evidence)}.`;
+  return likely("InvalidConfiguration", summary, advice);
 }
 
 const USER = /User "?system:serviceaccount:([a-z\d-]{1,63}):([a-z\d.-]{1,253})/;
@@ -130,11 +116,9 @@ function deniedRequest(match: RegExpExecArray, evidence: ContainerEvidence): Dia
   const [create, role] = namespace ? [`kubectl -n ${namespace} create`, "role"] : ["kubectl create", "clusterrole"];
   const name = `${account.split(":")[1]}-${verb}-${base}`;
   const unset = account.endsWith(":default") ? ` ${theWorkload(evidence)} may just lack its serviceAccountName.` : "";
-  const diagnosis = likely(
-    "RBACForbidden",
-    `${theContainer(evidence)} may not ${request}`,
-    `If it should have that right, grant it: ${create} ${role} ${name} --verb=${verb} --resource=${what}, then ${create} ${role}binding ${name} --${role}=${name} --serviceaccount=${account}.${unset}`,
-  );
+  const summary = `${theContainer(evidence)} may not ${request}`;
+  const advice = `If it should have that right, grant it: ${create} ${role} ${name} --verb=${verb} --resource=${what}, then ${create} ${role}binding ${name} --${role}=${name} --serviceaccount=${account}.${unset}`;
+  const diagnosis = likely("RBACForbidden", summary, advice);
 
   // A review of the pod's own account says nothing of another user.
   if (!nameInLog || (own && own !== account)) return { ...forbidden(match, evidence), summary: diagnosis.summary };
@@ -144,23 +128,17 @@ function deniedRequest(match: RegExpExecArray, evidence: ContainerEvidence): Dia
     return { ...diagnosis, wants: [{ kind: "access", verb, group, resource, namespace, name: object }] };
   }
   if (access.state === "present" && !access.value) {
-    return {
-      ...diagnosis,
-      confidence: "Confirmed",
-      evidence: [`an access review says that ${account} may not ${request}`],
-    };
+    return confirmedBy(diagnosis, `an access review says that ${account} may not ${request}`);
   }
   if (access.state === "absent") return diagnosis;
   const message =
     access.state === "denied" ? access.detail : `an access review says that ${account} may now ${request}`;
-  return { ...diagnosis, notProved: { message } };
+  return notProved(diagnosis, message);
 }
 
 function forbidden({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const account = `${namespaceOf(evidence) ?? "NAMESPACE"}:${evidence.pod ? (evidence.pod.spec.serviceAccountName ?? "default") : "ACCOUNT"}`;
-  return likely(
-    "RBACForbidden",
-    quoting(`the API server refuses a request of ${theContainer(evidence)}`, input),
-    `See which user the program acts as, and compare kubectl auth can-i --list --as=system:serviceaccount:${account} with the roles that its version needs.`,
-  );
+  const summary = quoting(`the API server refuses a request of ${theContainer(evidence)}`, input);
+  const advice = `See which user the program acts as, and compare kubectl auth can-i --list --as=system:serviceaccount:${account} with the roles that its version needs.`;
+  return likely("RBACForbidden", summary, advice);
 }

@@ -49,21 +49,16 @@ function readOnly({ input }: RegExpExecArray, evidence: ContainerEvidence): Diag
   const advice = volume
     ? `${path} is on volume ${volume}. Remove readOnly from its mount for ${containerInWorkload(evidence)}. A ConfigMap or Secret is always read-only, so copy it to an emptyDir first; a disk turns read-only after I/O errors.`
     : `Mount an emptyDir at the directory ${path ? `for ${path}` : "that it writes to"} for ${containerInWorkload(evidence)}, or set its securityContext.readOnlyRootFilesystem to false.`;
-  return likely(
-    "ReadOnlyFilesystem",
-    quoting(`${theContainer(evidence)} writes to a read-only file system`, input),
-    advice,
-  );
+  const summary = quoting(`${theContainer(evidence)} writes to a read-only file system`, input);
+  return likely("ReadOnlyFilesystem", summary, advice);
 }
 
 function lowPort({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis | undefined {
   // A Unix socket is a file like any other.
   if (/\bunix\b|\.sock\b/.test(input)) return undefined;
-  return likely(
-    "PermissionDenied",
-    quoting(`${theContainer(evidence)} may not listen on its port`, input),
-    `Have ${containerInWorkload(evidence)} listen on a port above 1023 and point the Service's targetPort at it, or set the sysctl net.ipv4.ip_unprivileged_port_start to 0 in the pod's securityContext.`,
-  );
+  const summary = quoting(`${theContainer(evidence)} may not listen on its port`, input);
+  const advice = `Have ${containerInWorkload(evidence)} listen on a port above 1023 and point the Service's targetPort at it, or set the sysctl net.ipv4.ip_unprivileged_port_start to 0 in the pod's securityContext.`;
+  return likely("PermissionDenied", summary, advice);
 }
 
 function denied({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
@@ -94,9 +89,7 @@ function portInUse({ input }: RegExpExecArray, evidence: ContainerEvidence): Dia
     : others.length > 0
       ? `The containers of a pod share their ports, so see whether ${others.join(" or ")} listens on ${port}.`
       : `See whether the program opens ${port} twice; with hostNetwork, ${onNode}.`;
-  return likely(
-    "PortInUse",
-    quoting(`${theContainer(evidence)} finds its port taken`, input),
-    `${holder} Stop that listener, or give ${containerInWorkload(evidence)} another port.`,
-  );
+  const summary = quoting(`${theContainer(evidence)} finds its port taken`, input);
+  const advice = `${holder} Stop that listener, or give ${containerInWorkload(evidence)} another port.`;
+  return likely("PortInUse", summary, advice);
 }

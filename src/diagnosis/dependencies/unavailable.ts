@@ -3,9 +3,9 @@ import type { ContainerEvidence, ServiceFacts } from "../../model/evidence.ts";
 import { lastLogLines } from "../container-status.ts";
 import { quoting, unescaped } from "../log/line.ts";
 import { containerInWorkload, theContainer } from "../names.ts";
-import { likely, type LogPattern, logPatterns } from "../rule.ts";
+import { confirmedBy, type ErrorPattern, likely, type LogPattern, logPatterns, notProved } from "../rule.ts";
 
-export interface Address {
+interface Address {
   host: string;
   port?: string;
 }
@@ -31,7 +31,7 @@ const FORMS = [
 ].map((form) => new RegExp(form, "i"));
 
 /** What a line says that the program tried to reach. */
-export function addressIn(line: string): Address | undefined {
+function addressIn(line: string): Address | undefined {
   if (/[\s(]::1:\d/.test(line)) return { host: "localhost", port: /::1:(\d{1,5})/.exec(line)?.[1] };
   for (const form of FORMS) {
     const { host, port } = form.exec(line)?.groups ?? {};
@@ -40,29 +40,27 @@ export function addressIn(line: string): Address | undefined {
   return undefined;
 }
 
-export function isLocal({ host }: Address): boolean {
+function isLocal({ host }: Address): boolean {
   return /^(?:localhost|127\.[\d.]{5,11}|0\.0\.0\.0|\[::1?\])$/.test(host);
 }
 
-export function formatAddress({ host, port }: Address): string {
+function formatAddress({ host, port }: Address): string {
   return port ? `${host}:${port}` : host;
 }
 
 const NEIGHBOURS = 30;
 const ABOUT_CONNECTING = /connect|refused|resolve|lookup/i;
 
-/** The innermost cause often leaves it to an outer one to say what it could not reach. */
-export function unreachable({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
+/** An inner exception often lacks the address that an outer one names, so the lines around it are searched too. */
+function unreachable({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const address = addressIn(input) ?? addressNear(input, evidence);
   if (address) return unreachableAt(address, evidence);
-  return likely(
-    "DependencyUnavailable",
-    quoting(`${theContainer(evidence)} cannot reach something that it needs`, input),
-    `Check that the service it names is running and ready, and that ${containerInWorkload(evidence)} has its right address.`,
-  );
+  const summary = quoting(`${theContainer(evidence)} cannot reach something that it needs`, input);
+  const advice = `Check that the service it names is running and ready, and that ${containerInWorkload(evidence)} has its right address.`;
+  return likely("DependencyUnavailable", summary, advice);
 }
 
-export function unreachableAt(address: Address, evidence: ContainerEvidence): Diagnosis {
+function unreachableAt(address: Address, evidence: ContainerEvidence): Diagnosis {
   const name = formatAddress(address);
   const summary = `${theContainer(evidence)} cannot reach ${name}`;
   const user = containerInWorkload(evidence);
@@ -76,7 +74,7 @@ export function unreachableAt(address: Address, evidence: ContainerEvidence): Di
   if (!service || service.state === "notFetched") {
     return { ...diagnosis, wants: [{ kind: "service", host: address.host.replace(/^\[|\]$/g, "") }] };
   }
-  if (service.state === "denied") return { ...diagnosis, notProved: { message: service.detail } };
+  if (service.state === "denied") return notProved(diagnosis, service.detail);
   if (service.state === "present") return behindService(diagnosis, address, service.value);
   return {
     ...diagnosis,
@@ -142,7 +140,7 @@ const NOT_READY = [
   /no endpoints available for service|no healthy upstream|upstream connect error|\b50[234]\b.{0,20}(?:Service (?:Temporarily )?Unavailable|Bad Gateway|Gateway Time-?out)|the server is currently unable to handle the request|server was unable to return a response in the time|apiserver not ready|\bservices? "[a-z\d-]{1,63}" not found/i,
 ];
 
-/** Said of a refused password or certificate as well. */
+/** Programs also use these words for a refused password or certificate. */
 const VAGUE = [
   /\b(?:unable to|failed to|fail to|could ?n[o']t|cannot|can't|can not|error(?: while| when)?) (?:re)?(?:connect(?:ing)?|reach(?:ing)?|dial(?:ing)?|ping(?:ing)?|contact|communicate|(?:establish|obtain|acquire|open|get|create)(?: \w{1,12}){0,2} connection)\b/i,
   /\bconnection\b.{0,80}\b(?:failed|failure|error|reset|lost|closed|terminated|not available)|Communications link failure|Connect(?:ion)?(?:Error|Exception|Loss)|\bECONNRESET\b|code = Unavailable|Service ?Unavailable|i\/o timeout|\bunreachable\b(?! code)|not reachable/i,
@@ -162,18 +160,15 @@ export const unavailablePatterns: LogPattern[] = [
   ...logPatterns(unreachable, [/unable to retrieve the complete list of server APIs/, ...VAGUE], { vague: true }),
 ];
 
-export const dnsLoopPatterns: LogPattern[] = logPatterns(
-  (_, evidence) =>
-    likely(
-      "DNSLoop",
-      `${theContainer(evidence)} forwards DNS queries to itself`,
-      "The node's resolv.conf probably names a local stub such as 127.0.0.53. Point the kubelet's resolvConf (k3s: --resolv-conf) at the real one, such as /run/systemd/resolve/resolv.conf, or name an upstream server in the forward line: kubectl -n kube-system edit configmap coredns.",
-    ),
-  [
+export const dnsLoop: ErrorPattern = {
+  cause: "DNSLoop",
+  deadly: true,
+  pattern:
     /plugin\/loop: .{0,300}(?:loop|detected|more than twice)|Forwarding loop detected|Loop \(.{1,120}\) detected for zone/i,
-  ],
-  { deadly: true },
-);
+  summary: ({ container }) => `${container} forwards DNS queries to itself`,
+  advice: () =>
+    "The node's resolv.conf probably names a local stub such as 127.0.0.53. Point the kubelet's resolvConf (k3s: --resolv-conf) at the real one, such as /run/systemd/resolve/resolv.conf, or name an upstream server in the forward line: kubectl -n kube-system edit configmap coredns.",
+};
 
 function clusterDns([, host = ""]: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
   const diagnosis = unreachableAt({ host, port: "53" }, evidence);
@@ -192,21 +187,17 @@ function aggregatedApi(match: RegExpExecArray, evidence: ContainerEvidence): Dia
   const down = api?.state === "present" ? api.value.unavailable : undefined;
   const apiService = down?.apiService ?? `${version}.${group}`;
   const backend = down?.service && `Service ${down.service.namespace}/${down.service.name}`;
-  const diagnosis = {
-    ...likely(
-      "DependencyUnavailable",
-      quoting(`${theContainer(evidence)} cannot list the cluster's APIs`, `APIService ${apiService} does not answer`),
-      `Bring up the pods behind ${backend ?? `the Service that kubectl get apiservice ${apiService} names`}. If that add-on was removed, run kubectl delete apiservice ${apiService}.`,
-    ),
-    dependency: { name: backend ?? `APIService ${apiService}` },
-  };
+  const summary = quoting(
+    `${theContainer(evidence)} cannot list the cluster's APIs`,
+    `APIService ${apiService} does not answer`,
+  );
+  const advice = `Bring up the pods behind ${backend ?? `the Service that kubectl get apiservice ${apiService} names`}. If that add-on was removed, run kubectl delete apiservice ${apiService}.`;
+  const dependency = { name: backend ?? `APIService ${apiService}` };
+  const diagnosis = { ...likely("DependencyUnavailable", summary, advice), dependency };
   if (down) {
     const state = `APIService ${apiService} is not available${down.reason ? `: ${down.reason}` : ""}`;
-    return { ...diagnosis, confidence: "Confirmed", evidence: [state] };
+    return confirmedBy(diagnosis, state);
   }
   if (!api || api.state === "notFetched") return { ...diagnosis, wants: [{ kind: "api", group }] };
-  return {
-    ...diagnosis,
-    notProved: { message: api.state === "denied" ? api.detail : `no APIService of ${group} is down now` },
-  };
+  return notProved(diagnosis, api.state === "denied" ? api.detail : `no APIService of ${group} is down now`);
 }

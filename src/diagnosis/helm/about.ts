@@ -1,6 +1,6 @@
-import type { Cause } from "../../api/finding.ts";
+import type { CauseFamily } from "../rule.ts";
 
-export const about = {
+export const helmCauses = {
   HelmChartIncompatible: {
     signs:
       "The chart asks for another version of Helm or Kubernetes, or uses a built-in API that the cluster does not serve.",
@@ -24,4 +24,4 @@ export const about = {
       "Another operation is in progress, no revision is deployed, or the release has failed and waits for a person or is retried without end.",
     advice: "Read `helm history`, and remove the cause. Then roll back, if a revision was ever deployed.",
   },
-} satisfies Partial<Record<Cause, { signs: string; advice: string }>>;
+} satisfies CauseFamily;

@@ -1,5 +1,5 @@
 import { groupOf } from "../../kube/paths.ts";
-import type { Rule } from "../rule.ts";
+import { likely, type Rule } from "../rule.ts";
 import { chartObjection, helmError, ranHelm } from "./helm-error.ts";
 import { helmRun, type HelmRun } from "./run.ts";
 
@@ -9,8 +9,8 @@ const WHILE_BUILDING = /unable to build kubernetes objects|ensure CRDs are insta
 const BUILT_IN_GROUP =
   /^(?:|apps|batch|extensions|policy|autoscaling|(?:admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
 
-/** A built-in one comes first, since no CRD can supply it. */
-export function unservedApi(error: string, isHelm: boolean): { name: string; builtIn: boolean } | undefined {
+/** The API that Helm found no match for. A built-in one comes first, since no CRD can supply it. */
+function unservedApi(error: string, isHelm: boolean): { name: string; builtIn: boolean } | undefined {
   if (!isHelm && !WHILE_BUILDING.test(error)) return undefined;
   const apis = [...error.matchAll(NO_MATCH)].map(([, kind, apiVersion = ""]) => ({
     name: `${kind} in ${apiVersion}`,
@@ -24,15 +24,10 @@ export const missingCrds: Rule = (evidence) => {
   const error = helmError(evidence);
   const api = unservedApi(error, ranHelm(evidence));
   if (!api && !chartObjection(error)?.message.includes("Required CRDs are missing")) return undefined;
-  const { subject, gap } = helmRun(evidence);
-  return {
-    cause: "MissingAPI",
-    confidence: "Likely",
-    lasting: false,
-    summary: `the chart of ${subject} needs ${api ? `a CRD for ${api.name}` : "CRDs that are not installed"}`,
-    advice: `Install the chart that holds the CRDs, or see why its install fails. The next run for ${subject} then passes by itself.`,
-    ...gap,
-  };
+  const { subject } = helmRun(evidence);
+  const summary = `the chart of ${subject} needs ${api ? `a CRD for ${api.name}` : "CRDs that are not installed"}`;
+  const advice = `Install the chart that holds the CRDs, or see why its install fails. The next run for ${subject} then passes by itself.`;
+  return likely("MissingAPI", summary, advice);
 };
 
 interface Misfit {
@@ -85,7 +80,7 @@ function adviceFor(misfit: Misfit, { facts, subject }: HelmRun): string {
   return `Set spec.version of ${subject} to ${fits}, or ${other}.`;
 }
 
-/** Why the API does not bear the log out. */
+/** Why the API does not confirm what Helm's log says. */
 function doubtAbout({ facts, history }: HelmRun): string | undefined {
   if (!facts?.helmChart) return "only the log says so, and the pod is not that of a HelmChart";
   if (!history) return "the release's history could not be read";
@@ -105,7 +100,6 @@ export const incompatibleChart: Rule = (evidence) => {
     lasting: !doubt,
     summary: `the chart of ${run.subject} ${misfit.statement}`,
     advice: adviceFor(misfit, run),
-    ...run.gap,
     ...(doubt && run.facts?.helmChart && { notProved: { message: doubt } }),
   };
 };
@@ -115,7 +109,7 @@ const NO_CHART =
   /failed to (?:download|fetch) |failed to (?:perform "\w+" on source|do request|authorize)|chart "[^"]*".{0,200} not found in |no chart (?:name|version) found|repo \S+ not found|no cached repo found|path "[^"]*" not found|non-absolute URLs should be|Get "https?:[^"]*(?:\.tgz|index\.yaml|\/tags\/list)[^"]*"|\/[\w.-]{1,100}:[\w.+-]{1,128}: not found|unable to locate any tags|could not locate a version matching/i;
 
 interface Trouble {
-  wording: RegExp;
+  pattern: RegExp;
   statement: string;
   /** What to check in a HelmChart, and in a Helm command. */
   fields: string;
@@ -125,31 +119,31 @@ interface Trouble {
 const ADDRESS = { fields: "spec.repo and spec.chart", flags: "the repository's URL and the chart's name" };
 const TROUBLES: Trouble[] = [
   {
-    wording: /x509:|tls: |HTTP response to HTTPS client/,
+    pattern: /x509:|tls: |HTTP response to HTTPS client/,
     statement: "the repository's certificate is not trusted",
     fields: "spec.repo and spec.repoCA",
     flags: "the repository's URL and --ca-file",
   },
   {
-    wording: /\b40[13]:? (?:unauthorized|forbidden|denied)|failed to authorize|credential not found/i,
+    pattern: /\b40[13]:? (?:unauthorized|forbidden|denied)|failed to authorize|credential not found/i,
     statement: "the repository denies access",
     fields: "spec.authSecret or spec.dockerRegistrySecret",
     flags: "the credentials",
   },
   {
-    wording: /no such host|server misbehaving|dial tcp: lookup /,
+    pattern: /no such host|server misbehaving|dial tcp: lookup /,
     statement: "the repository's name does not resolve",
     fields: "the cluster's DNS, and spec.repo",
     flags: "the cluster's DNS, and the repository's URL",
   },
   {
-    wording: /dial tcp|timeout|deadline exceeded|connection reset|\b(?:429|50[0234]) [A-Z]/,
+    pattern: /dial tcp|timeout|deadline exceeded|connection reset|\b(?:429|50[0234]) [A-Z]/,
     statement: "the repository does not answer",
     fields: "the pod's network and proxy, and spec.repo",
     flags: "the pod's network and proxy, and the repository's URL",
   },
   {
-    wording: /not found|no chart (?:name|version) found|unable to locate|could not locate/i,
+    pattern: /not found|no chart (?:name|version) found|unable to locate|could not locate/i,
     statement: "the repository, the chart or its version was not found",
     fields: "spec.repo, spec.chart and spec.version",
     flags: "the repository's URL, the chart's name and --version",
@@ -160,15 +154,12 @@ const TROUBLES: Trouble[] = [
 export const unreachableChart: Rule = (evidence) => {
   const error = helmError(evidence);
   if (!NO_REPOSITORY.test(error) && !(ranHelm(evidence) && NO_CHART.test(error))) return undefined;
-  const trouble = TROUBLES.find(({ wording }) => wording.test(error));
+  const trouble = TROUBLES.find(({ pattern }) => pattern.test(error));
   const { fields, flags } = trouble ?? ADDRESS;
-  const { subject, facts, gap } = helmRun(evidence);
-  return {
-    cause: "HelmChartUnreachable",
-    confidence: "Likely",
-    lasting: false,
-    summary: `the chart of ${subject} cannot be fetched${trouble ? `: ${trouble.statement}` : ""}`,
-    advice: facts?.helmChart ? `Check ${fields} of ${subject}.` : `Check ${flags} in the Helm command for ${subject}.`,
-    ...gap,
-  };
+  const { subject, facts } = helmRun(evidence);
+  const summary = `the chart of ${subject} cannot be fetched${trouble ? `: ${trouble.statement}` : ""}`;
+  const advice = facts?.helmChart
+    ? `Check ${fields} of ${subject}.`
+    : `Check ${flags} in the Helm command for ${subject}.`;
+  return likely("HelmChartUnreachable", summary, advice);
 };

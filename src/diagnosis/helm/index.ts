@@ -1,7 +1,7 @@
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { excerpt } from "../../text/excerpt.ts";
 import { lastRun, startError } from "../container-status.ts";
-import { anyOf, type Rule } from "../rule.ts";
+import { anyOf, possible, type Rule } from "../rule.ts";
 import { incompatibleChart, missingCrds, unreachableChart } from "./chart.ts";
 import { helmError, ranHelm, scriptOutput } from "./helm-error.ts";
 import { ownershipConflict } from "./ownership-conflict.ts";
@@ -30,10 +30,11 @@ function linesOf(evidence: ContainerEvidence): string[] {
   ];
 }
 
-export function withEvidence(rule: Rule): Rule {
+/** Adds what may be quoted of the run, and asks for the release's facts while they are not fetched. */
+function withEvidence(rule: Rule): Rule {
   return (evidence) => {
     const diagnosis = rule(evidence);
-    return diagnosis && { ...diagnosis, evidence: linesOf(evidence) };
+    return diagnosis && { ...helmRun(evidence).gap, ...diagnosis, evidence: linesOf(evidence) };
   };
 }
 
@@ -47,18 +48,14 @@ export const helmRules: Rule[] = [
   unreachableChart,
 ].map(withEvidence);
 
-/** Any other failure is reported with the last line of its log, which in a Helm run may hold values. */
+/** Takes the place of `unknown` for a Helm run, since the last line of Helm's log may hold values. */
 export const unexplainedHelmRun: Rule = (evidence) => {
   const run = lastRun(evidence);
   const wouldBeQuoted = run && run.reason !== "OOMKilled" && evidence.log.state === "present" && !startError(evidence);
   if (!wouldBeQuoted || !ranHelm(evidence)) return undefined;
-  return {
-    cause: "Unknown",
-    confidence: "Possible",
-    lasting: false,
-    summary: evidence.logOnly
-      ? "Helm fails with an error that podmend does not know"
-      : `container ${evidence.container.name} runs Helm, and exits with code ${run.exitCode}`,
-    advice: `${readLogAdvice(evidence)} podmend does not quote them, since they may hold values.`,
-  };
+  const summary = evidence.logOnly
+    ? "Helm fails with an error that podmend does not know"
+    : `container ${evidence.container.name} runs Helm, and exits with code ${run.exitCode}`;
+  const advice = `${readLogAdvice(evidence)} podmend does not quote them, since they may hold values.`;
+  return possible("Unknown", summary, advice);
 };

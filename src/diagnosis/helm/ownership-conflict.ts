@@ -8,7 +8,7 @@ import {
 import { describeRef } from "../../kube/refs.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence, ReleaseName } from "../../model/evidence.ts";
-import type { Rule } from "../rule.ts";
+import { likely, notProved, type Rule } from "../rule.ts";
 import { helmError } from "./helm-error.ts";
 import { type HelmRun, helmRun, readLogAdvice } from "./run.ts";
 
@@ -28,7 +28,7 @@ const ALREADY_EXISTS =
   /rendered manifests contain a (?:new )?resource that already exists|exists and cannot be imported into/;
 const OTHER_MANAGER = /conflicts? with "([\w.@-]{1,128})"/;
 
-/** Helm leaves out the keys that are already right. */
+/** The release that Helm's error names. Helm leaves out the keys that are already right. */
 function releaseInLog(error: string): ReleaseName {
   const wanted = (key: string): string | undefined =>
     new RegExp(`release-${key}"(?:: must be set to| must equal) "([a-z0-9][a-z0-9.-]{0,62})"`).exec(error)?.[1];
@@ -57,47 +57,32 @@ function doubtAbout({ facts }: HelmRun): string | undefined {
 function cannotImport(evidence: ContainerEvidence, error: string, object: Named): Diagnosis {
   const crd = object.kind === CRDS.kind ? object.name : undefined;
   const run = helmRun(evidence, crd);
-  const likely: Diagnosis = {
-    cause: "HelmOwnershipConflict",
-    confidence: "Likely",
-    lasting: false,
-    summary: `${describeRef(object)} exists, and is not marked as belonging to ${run.subject}`,
-    advice: adoptionAdvice(object, run.facts?.release ?? releaseInLog(error)),
-    ...run.gap,
-  };
-  if (!crd || run.gap.wants) return likely;
+  const summary = `${describeRef(object)} exists, and is not marked as belonging to ${run.subject}`;
+  const advice = adoptionAdvice(object, run.facts?.release ?? releaseInLog(error));
+  const diagnosis = { ...likely("HelmOwnershipConflict", summary, advice), ...run.gap };
+  if (!crd || run.gap.wants) return diagnosis;
   const doubt = doubtAbout(run);
-  if (doubt) return { ...likely, notProved: { message: doubt } };
-  return { ...likely, confidence: "Confirmed", lasting: true, conflictingCrd: crd };
+  if (doubt) return notProved(diagnosis, doubt);
+  return { ...diagnosis, confidence: "Confirmed", lasting: true, conflictingCrd: crd };
 }
 
 /** Helm 4 applies on the server, where a field that someone else set is theirs. */
 function fieldConflict(evidence: ContainerEvidence, error: string, object: string): Diagnosis {
-  const { subject, facts, gap } = helmRun(evidence);
+  const { subject, facts } = helmRun(evidence);
   const manager = OTHER_MANAGER.exec(error)?.[1];
   const force = facts?.helmChart
     ? `set spec.forceConflicts on ${subject}, where k3s has that field`
     : `upgrade ${subject} with --force-conflicts`;
-  return {
-    cause: "HelmOwnershipConflict",
-    confidence: "Likely",
-    lasting: false,
-    summary: `${subject} would change fields of ${object} that ${manager ?? "another manager"} owns`,
-    advice: `Make the values agree with the live object (kubectl get --show-managed-fields -o yaml shows who owns what), or ${force}.`,
-    ...gap,
-  };
+  const summary = `${subject} would change fields of ${object} that ${manager ?? "another manager"} owns`;
+  const advice = `Make the values agree with the live object (kubectl get --show-managed-fields -o yaml shows who owns what), or ${force}.`;
+  return likely("HelmOwnershipConflict", summary, advice);
 }
 
 function alreadyExists(evidence: ContainerEvidence): Diagnosis {
-  const { subject, gap } = helmRun(evidence);
-  return {
-    cause: "HelmOwnershipConflict",
-    confidence: "Likely",
-    lasting: false,
-    summary: `an object of ${subject} exists already, and does not belong to it`,
-    advice: `If nothing else uses the object, give it to the release (Helm 3.17 has --take-ownership) or remove it. ${readLogAdvice(evidence)}`,
-    ...gap,
-  };
+  const { subject } = helmRun(evidence);
+  const summary = `an object of ${subject} exists already, and does not belong to it`;
+  const advice = `If nothing else uses the object, give it to the release (Helm 3.17 has --take-ownership) or remove it. ${readLogAdvice(evidence)}`;
+  return likely("HelmOwnershipConflict", summary, advice);
 }
 
 export const ownershipConflict: Rule = (evidence) => {

@@ -1,4 +1,4 @@
-import type { Rule } from "../rule.ts";
+import { likely, type Rule } from "../rule.ts";
 import { chartObjection, helmError, ranHelm } from "./helm-error.ts";
 import { helmRun, readLogAdvice } from "./run.ts";
 
@@ -52,16 +52,11 @@ function rejectionIn(error: string, isHelm: boolean): string | undefined {
 export const rejectedValues: Rule = (evidence) => {
   const rejection = rejectionIn(helmError(evidence), ranHelm(evidence));
   if (!rejection) return undefined;
-  const { subject, facts, gap } = helmRun(evidence);
+  const { subject, facts } = helmRun(evidence);
   const place = facts?.helmChart
     ? `spec.valuesContent, spec.values or spec.set of ${subject}, or its HelmChartConfig`
     : `the --values files or --set flags for ${subject}`;
-  return {
-    cause: "HelmValuesRejected",
-    confidence: "Likely",
-    lasting: false,
-    summary: `the values of ${subject} ${rejection}`,
-    advice: `Correct ${place}; helm show values lists what this version of the chart takes. ${readLogAdvice(evidence)}`,
-    ...gap,
-  };
+  const summary = `the values of ${subject} ${rejection}`;
+  const advice = `Correct ${place}; helm show values lists what this version of the chart takes. ${readLogAdvice(evidence)}`;
+  return likely("HelmValuesRejected", summary, advice);
 };

@@ -76,7 +76,6 @@ export const stuckRelease: Rule = (evidence) => {
     lasting: isShown && !stuck.mayPass,
     summary: `${run.subject} ${stuck.statement}`,
     advice: stuck.advice(run),
-    ...run.gap,
   };
 };
 

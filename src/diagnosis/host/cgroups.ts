@@ -11,7 +11,7 @@ const KERNEL_OPTIONS: Record<string, string> = {
 
 const OPENRC_UNIFIED = 'Set rc_cgroup_mode="unified" in /etc/rc.conf, run rc-update add cgroups boot, then reboot.';
 
-export function adviseOnHybrid(host: HostFacts): string {
+function adviseOnHybrid(host: HostFacts): string {
   const forbidV1 = changeKernelArguments(host, "Add", ["cgroup_no_v1=all"]);
   switch (host.system.distribution) {
     case "OpenWrt":
@@ -23,7 +23,7 @@ export function adviseOnHybrid(host: HostFacts): string {
   }
 }
 
-export function adviseOnMounting(host: HostFacts): string {
+function adviseOnMounting(host: HostFacts): string {
   const { distribution, hasSystemd } = host.system;
   if (host.kernel.config.value && !host.kernel.config.value.CGROUPS) return rebuildKernel(host, ["CGROUPS"]);
   if (distribution === "Alpine") return OPENRC_UNIFIED;
@@ -33,7 +33,7 @@ export function adviseOnMounting(host: HostFacts): string {
   return 'Add the line "cgroup2 /sys/fs/cgroup cgroup2 defaults 0 0" to /etc/fstab in place of any other cgroup line, then reboot.';
 }
 
-export function adviseOnControllers(host: HostFacts, missing: string[], version: 1 | 2): string {
+function adviseOnControllers(host: HostFacts, missing: string[], version: 1 | 2): string {
   const { boot, cgroups, kernel, system } = host;
   const options = missing.flatMap((name) => KERNEL_OPTIONS[name] ?? []);
   const notBuilt = options.filter((option) => kernel.config.value && !kernel.config.value[option]);

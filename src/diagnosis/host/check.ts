@@ -14,7 +14,7 @@ export interface HostFault {
 
 export type CheckResult = HostFault | Unchecked;
 
-/** No result means that the check was made and passed. */
+/** An empty list means that the check was made and passed. */
 export type HostCheck = (host: HostFacts) => CheckResult[];
 
 export function inWords(names: string[]): string {

@@ -13,7 +13,7 @@ const LIMITS = [
   { name: "watches", least: 8192, advised: 524_288 },
 ] as const;
 
-export function checkInotify({ inotify }: HostFacts): CheckResult[] {
+function checkInotify({ inotify }: HostFacts): CheckResult[] {
   return LIMITS.flatMap(({ name, least, advised }): CheckResult[] => {
     const limit = inotify[name];
     const setting = `fs.inotify.max_user_${name}`;

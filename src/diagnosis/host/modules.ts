@@ -2,13 +2,13 @@ import type { Cause } from "../../api/finding.ts";
 import type { HostFacts } from "../../model/host.ts";
 import { type CheckResult, type HostFault, inWords, rebuildKernel } from "./check.ts";
 
-export interface KernelModule {
+interface KernelModule {
   name: string;
   /** Its kernel option, without CONFIG_. */
   option: string;
 }
 
-export interface ModuleNeed {
+interface ModuleNeed {
   /** Any one of them will do. */
   modules: [KernelModule, ...KernelModule[]];
   cause: Cause;
@@ -19,7 +19,7 @@ export interface ModuleNeed {
   wayAround?: string;
 }
 
-export const MODULE_NEEDS: ModuleNeed[] = [
+const MODULE_NEEDS: ModuleNeed[] = [
   {
     modules: [{ name: "overlay", option: "OVERLAY_FS" }],
     cause: "NodeRuntime",

@@ -28,41 +28,41 @@ const SHELL_LINE = String.raw`(?:^|: )(?:line )?\d{1,6}: (?:exec: )?|^\S{0,64}sh
 const WRAPPER = String.raw`\[dumb-init\] |su-exec: |env: (?:can't execute )?`;
 const NO_FILE = "no such file or directory";
 
-function pattern(source: string): RegExp {
+function anyCase(source: string): RegExp {
   return new RegExp(source, "i");
 }
 
 /** First match wins. A pattern's group is the file that a process inside the container names. */
 const PATTERNS: [ExecError["kind"], RegExp][] = [
   // Shells and init wrappers; tini; Go, Python and Java.
-  ["format", pattern(`(?:${SHELL_LINE}|${WRAPPER})${QUOTE}${FILE}${QUOTE}: exec format error`)],
-  ["format", pattern(`(?:^| )${FILE}: cannot execute binary file`)],
-  ["format", pattern(`exec ${FILE} failed: exec format error`)],
-  ["format", pattern(`fork/exec ${FILE}: exec format error`)],
-  ["format", pattern(`exec format error: '${FILE}'`)],
-  ["format", pattern(`cannot run program "${FILE}".{0,300}exec format error`)],
+  ["format", anyCase(`(?:${SHELL_LINE}|${WRAPPER})${QUOTE}${FILE}${QUOTE}: exec format error`)],
+  ["format", anyCase(`(?:^| )${FILE}: cannot execute binary file`)],
+  ["format", anyCase(`exec ${FILE} failed: exec format error`)],
+  ["format", anyCase(`fork/exec ${FILE}: exec format error`)],
+  ["format", anyCase(`exec format error: '${FILE}'`)],
+  ["format", anyCase(`cannot run program "${FILE}".{0,300}exec format error`)],
   // runc, crun and gVisor, and whoever names no file.
   ["format", /exec format error|cannot execute binary file|\bENOEXEC\b/i],
 
   // BusyBox's ash and dash, reading a binary.
   [
     "garbage",
-    pattern(`^${FILE}: (?:line )?\\d{1,2}: syntax error: (?:unexpected|unterminated|\\S{1,12} unexpected|end of file)`),
+    anyCase(`^${FILE}: (?:line )?\\d{1,2}: syntax error: (?:unexpected|unterminated|\\S{1,12} unexpected|end of file)`),
   ],
-  ["garbage", pattern(`^${FILE}: (?:line )?\\d{1,2}:.{0,8}ELF.{0,200}not found`)],
+  ["garbage", anyCase(`^${FILE}: (?:line )?\\d{1,2}:.{0,8}ELF.{0,200}not found`)],
 
   // runc and crun, before the exec.
-  ["absent", pattern(`exec: .{1,600}: stat .{1,300}: ${NO_FILE}|executable file .{0,300}not found`)],
+  ["absent", anyCase(`exec: .{1,600}: stat .{1,300}: ${NO_FILE}|executable file .{0,300}not found`)],
   // runc, old and new; crun; QEMU's user emulation, which lacks a foreign dynamic loader.
-  ["notFound", pattern(`exec user process caused:? ${QUOTE}${NO_FILE}|(?:^|: )exec \\S{1,255}: ${NO_FILE}`)],
-  ["notFound", pattern(`exec container process.{1,300}${NO_FILE}|^\\S{0,32}qemu\\S{0,32}: could not open '/lib`)],
-  ["notFound", pattern(`exec ${FILE} failed: ${NO_FILE}`)],
-  ["notFound", pattern(`(?:${WRAPPER})${QUOTE}${FILE}${QUOTE}: ${NO_FILE}`)],
-  ["notFound", pattern(`(?:^| )${FILE}: (?:cannot execute: required file not found|\\S{1,255}: bad interpreter)`)],
+  ["notFound", anyCase(`exec user process caused:? ${QUOTE}${NO_FILE}|(?:^|: )exec \\S{1,255}: ${NO_FILE}`)],
+  ["notFound", anyCase(`exec container process.{1,300}${NO_FILE}|^\\S{0,32}qemu\\S{0,32}: could not open '/lib`)],
+  ["notFound", anyCase(`exec ${FILE} failed: ${NO_FILE}`)],
+  ["notFound", anyCase(`(?:${WRAPPER})${QUOTE}${FILE}${QUOTE}: ${NO_FILE}`)],
+  ["notFound", anyCase(`(?:^| )${FILE}: (?:cannot execute: required file not found|\\S{1,255}: bad interpreter)`)],
 ];
 
 /** A shell uses these words for a missing data file too. Only its exit code tells them apart. */
-const SHELL_NOT_FOUND = pattern(`(?:${SHELL_LINE})${FILE}: (?:(?:command )?not found|${NO_FILE})$`);
+const SHELL_NOT_FOUND = anyCase(`(?:${SHELL_LINE})${FILE}: (?:(?:command )?not found|${NO_FILE})$`);
 const EXIT_COMMAND_NOT_FOUND = 127;
 /** The same errors, for a kernel module or for one of the node's own programs. */
 const ABOUT_THE_NODE =
@@ -93,14 +93,14 @@ function lastExecError(lines: string[], exitCode: number): ExecError | undefined
     return !error || (isAboutMissingFile && age >= LINES_SEARCHED_FOR_MISSING_FILES) ? [] : [error];
   });
   // A shell that reads a binary also reports pieces of it as commands that it cannot find.
-  const aboutFormat = errors.filter(({ kind }) => kind === "format" || kind === "garbage");
+  const aboutFormat = errors.filter(isAboutFormat);
   return aboutFormat.find(({ line }) => PRINTED_BY_RUNTIME.test(line)) ?? aboutFormat[0] ?? errors[0];
 }
 
 function readExecError(text: string, exitCode?: number): ExecError | undefined {
   if (ABOUT_THE_NODE.test(text)) return undefined;
-  for (const [kind, wording] of PATTERNS) {
-    const match = wording.exec(text);
+  for (const [kind, pattern] of PATTERNS) {
+    const match = pattern.exec(text);
     if (!match) continue;
     const namedFile = match[1];
     const isRealSyntaxError =

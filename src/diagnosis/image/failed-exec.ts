@@ -7,7 +7,7 @@ import { excerpt } from "../../text/excerpt.ts";
 import { diedAtOnce, lastRun, startError } from "../container-status.ts";
 import { namesIn } from "../names.ts";
 import { unknown } from "../otherwise.ts";
-import { quoteAround } from "../rule.ts";
+import { likely, possible, quoteAround } from "../rule.ts";
 import { type ExecError, findExecError, isAboutFormat } from "./exec-errors.ts";
 import { pullAgain } from "./patterns.ts";
 import {
@@ -82,13 +82,9 @@ function unexplained(
   const { name, image } = evidence.container;
   const mounted = chain.find((file) => file.format === "mounted");
   if (mounted) {
-    return badEntrypoint(
-      {
-        summary: `container ${name} cannot start ${mounted.path}, which comes from a volume`,
-        advice: `Check that the volume holds this file, and that it is a script with a #! line or a program for ${formatPlatform(node)} whose libraries the image has.`,
-      },
-      "Likely",
-    );
+    const summary = `container ${name} cannot start ${mounted.path}, which comes from a volume`;
+    const advice = `Check that the volume holds this file, and that it is a script with a #! line or a program for ${formatPlatform(node)} whose libraries the image has.`;
+    return likely("BadEntrypoint", summary, advice);
   }
   const program = chain[0];
   const fits = chain.at(-1)?.format === "elf" && !foreignBinary(chain, node);
@@ -96,21 +92,15 @@ function unexplained(
   const fit = `the registry shows that ${program.path} in ${image} fits ${formatPlatform(node)}`;
   // A log can say anything, so only the runtime's own refusal points at the node.
   if (startError(evidence) && error.kind !== "notFound") {
-    return {
-      cause: "CorruptImageOnNode",
-      confidence: "Likely",
-      lasting: false,
-      summary: `the node cannot start its copy of the program, but ${fit}`,
-      advice: pullAgain(namesIn(evidence)),
-    };
+    const summary = `the node cannot start its copy of the program, but ${fit}`;
+    const advice = pullAgain(namesIn(evidence));
+    return likely("CorruptImageOnNode", summary, advice);
   }
   if (isAboutFormat(error)) {
-    return {
-      ...unknown(evidence),
-      summary: `container ${name} reports an exec format error, but ${fit}`,
-      advice:
-        "The error may be about another file that the program runs or downloads. Otherwise the node's copy of the image may be damaged: remove it with crictl rmi.",
-    };
+    const summary = `container ${name} reports an exec format error, but ${fit}`;
+    const advice =
+      "The error may be about another file that the program runs or downloads. Otherwise the node's copy of the image may be damaged: remove it with crictl rmi.";
+    return { ...unknown(evidence), summary, advice };
   }
   return {
     ...unknown(evidence),
@@ -133,7 +123,7 @@ function isNamedForOtherPlatform({ container, node }: ContainerEvidence): boolea
 }
 
 /** What an exec error suggests while the image's files are not known. */
-export function suspicion(evidence: ContainerEvidence, error: ExecError): Diagnosis {
+function suspicion(evidence: ContainerEvidence, error: ExecError): Diagnosis {
   const { image, place } = namesIn(evidence);
   const { kind, line, namedFile } = error;
   if (isAboutFormat(error)) {
@@ -142,34 +132,22 @@ export function suspicion(evidence: ContainerEvidence, error: ExecError): Diagno
   }
   const program = namedFile ?? QUOTED_PROGRAM.exec(line)?.slice(1).find(Boolean) ?? "its program";
   if (kind === "absent") {
-    return badEntrypoint(
-      {
-        summary: `${image} does not hold ${program}`,
-        advice: `Correct the command of ${place}, or use an image that holds this program. Its first item is the program alone, and each argument is an item of its own.`,
-      },
-      "Likely",
-    );
+    const summary = `${image} does not hold ${program}`;
+    const advice = `Correct the command of ${place}, or use an image that holds this program. Its first item is the program alone, and each argument is an item of its own.`;
+    return likely("BadEntrypoint", summary, advice);
   }
   if (FOREIGN_LOADER.test(line) || isNamedForOtherPlatform(evidence)) {
     const summary = `${image} cannot start ${program}: it seems to need another architecture's dynamic loader`;
     return wrongArchitecture(evidence, "Likely", summary);
   }
   if (MISSING_LOADER.test(line) && !SCRIPT.test(program)) {
-    return {
-      cause: "LibcMismatch",
-      confidence: "Possible",
-      lasting: false,
-      summary: `${image} holds ${program}, but not the dynamic loader that it needs`,
-      advice: `Link the program statically (CGO_ENABLED=0 for Go), or base ${image} on the system that it was built on.`,
-    };
+    const summary = `${image} holds ${program}, but not the dynamic loader that it needs`;
+    const advice = `Link the program statically (CGO_ENABLED=0 for Go), or base ${image} on the system that it was built on.`;
+    return possible("LibcMismatch", summary, advice);
   }
-  return badEntrypoint(
-    {
-      summary: `${image} cannot start ${program}: the file, its interpreter or its dynamic loader is missing`,
-      advice: `Check the command of ${place}, the script's #! line and line endings, and that the image is built for the node.`,
-    },
-    "Possible",
-  );
+  const summary = `${image} cannot start ${program}: the file, its interpreter or its dynamic loader is missing`;
+  const advice = `Check the command of ${place}, the script's #! line and line endings, and that the image is built for the node.`;
+  return possible("BadEntrypoint", summary, advice);
 }
 
 /** A container that dies at once, with no log or message to say why. The image can make a cause likely, but no more. */
@@ -193,18 +171,18 @@ export function silentDeath(evidence: ContainerEvidence): Diagnosis | undefined 
 }
 
 /** Why a file cannot be started on any platform. */
-export interface Defect {
-  /** Which error the kernel gives for it. */
+interface Defect {
+  /** Which error the kernel gives for such a file. */
   error: "format" | "notFound";
   summary: string;
   advice: string;
 }
 
-export function badEntrypoint({ summary, advice }: Omit<Defect, "error">, confidence: Confidence): Diagnosis {
+function badEntrypoint({ summary, advice }: Defect, confidence: Confidence): Diagnosis {
   return { cause: "BadEntrypoint", confidence, summary, advice, lasting: confidence === "Confirmed" };
 }
 
-export function defectOf(image: string, chain: ProgramFile[]): Defect | undefined {
+function defectOf(image: string, chain: ProgramFile[]): Defect | undefined {
   // What follows a mounted file is not what the container starts.
   if (chain.some((file) => file.format === "mounted")) return undefined;
   const file = chain.at(-1);
@@ -230,18 +208,15 @@ export function defectOf(image: string, chain: ProgramFile[]): Defect | undefine
         advice: "Rebuild the program for Linux.",
       };
     case "missing":
-      return script ? missingInterpreter(image, script, file) : missingProgram(image, file);
+      if (script) return missingInterpreter(image, script, file);
+      return {
+        error: "notFound",
+        summary: `${image} has no ${excerpt(file.path)}`,
+        advice: "Correct the container's command, or use an image that holds this program.",
+      };
     default:
       return undefined;
   }
-}
-
-function missingProgram(image: string, program: ProgramFile): Defect {
-  return {
-    error: "notFound",
-    summary: `${image} has no ${excerpt(program.path)}`,
-    advice: "Correct the container's command, or use an image that holds this program.",
-  };
 }
 
 function missingInterpreter(image: string, script: ProgramFile, interpreter: ProgramFile): Defect {

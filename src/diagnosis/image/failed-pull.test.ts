@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { diagnose } from "../diagnose.ts";
 import { rows } from "../log/crash.fixture.ts";
-import { events, pasted, verdictOn, waiting } from "../startup/kubelet.fixture.ts";
+import { events, pasted, verdictOn, waiting } from "../kubelet.fixture.ts";
 
 const IMAGE = "example.com/store:2";
 const resolve = (why: string) =>

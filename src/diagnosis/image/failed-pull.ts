@@ -2,8 +2,8 @@ import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { cannotPull, pullError, pullErrorsInEvents } from "../container-status.ts";
 import type { Names } from "../names.ts";
-import { nodeDiskFull } from "../resources/memory-and-disk.ts";
-import { anyOf, type ErrorPattern, MAX_MESSAGE, readMessage, unconfirmed } from "../rule.ts";
+import { nodeDiskFull } from "../resources.ts";
+import { anyOf, type ErrorPattern, errorsOf, MAX_MESSAGE, readMessage, unconfirmed } from "../rule.ts";
 import { damagedStore } from "./patterns.ts";
 import { unfetchedManifest } from "./wrong-architecture.ts";
 
@@ -26,9 +26,8 @@ function correctImage({ image, place }: Names): string {
 }
 
 /** The kubelet or the runtime refuses the reference without asking a registry. */
-export const nameErrors: ErrorPattern[] = [
+const nameErrors = errorsOf("ImageNotFound", [
   {
-    cause: "ImageNotFound",
     certain: true,
     lasting: true,
     pattern:
@@ -38,7 +37,6 @@ export const nameErrors: ErrorPattern[] = [
       `Correct the image of ${place}. Look for capitals, spaces, a scheme such as https://, an empty tag or a variable that was not filled in.`,
   },
   {
-    cause: "ImageNotFound",
     certain: true,
     pattern: /^ErrImageNeverPull$|is not present with pull policy of Never/,
     summary: ({ image }) => `${image} is not on the node, and imagePullPolicy is Never`,
@@ -46,14 +44,13 @@ export const nameErrors: ErrorPattern[] = [
       `Load the image on ${node} under exactly this name (ctr -n k8s.io images import), or set imagePullPolicy of ${place} to IfNotPresent.`,
   },
   {
-    cause: "ImageNotFound",
     pattern: /short-name .{0,300}did not resolve|short name mode is enforcing|short-name resolution enforced/i,
     summary: ({ image }) => `${image} names no registry, and the node's runtime does not guess one`,
     advice: ({ place }) => `Write the image of ${place} in full, with its registry, such as docker.io/library/….`,
   },
-];
+]);
 
-export const kubeletLimit: ErrorPattern = {
+const kubeletLimit: ErrorPattern = {
   cause: "RegistryUnavailable",
   certain: true,
   pattern: /pull QPS exceeded/,
@@ -62,7 +59,7 @@ export const kubeletLimit: ErrorPattern = {
     `The registry was not asked, and the kubelet tries again by itself. If many pods often start at once on ${node}, raise registryPullQPS and registryBurst in its kubelet's configuration.`,
 };
 
-export const registryErrors: ErrorPattern[] = [
+const registryErrors: ErrorPattern[] = [
   {
     cause: "RegistryUnavailable",
     certain: true,

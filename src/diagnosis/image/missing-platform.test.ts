@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { type TestImage, TestRegistry } from "../../remedies/multi-arch-image/world.fixture.ts";
 import { diagnose } from "../diagnose.ts";
-import { events, pasted, verdictOn, waiting } from "../startup/kubelet.fixture.ts";
+import { events, pasted, verdictOn, waiting } from "../kubelet.fixture.ts";
 
 const IMAGE = "example.com/store:2";
 const DIGEST = `sha256:${"ab".repeat(32)}`;

@@ -1,16 +1,16 @@
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
-import type { ImageFacts, Platform } from "../../model/image.ts";
 import { formatPlatform, hasForeignConfig } from "../../registry/platform.ts";
 import { checksConfigAtCreate, pullsExactPlatformOnly } from "../../workloads/nodes.ts";
 import { cannotPull, pullError, pullErrorsInEvents, startError } from "../container-status.ts";
 import { unknown } from "../otherwise.ts";
-import { quoteAround, readMessage } from "../rule.ts";
-import { refusedStart } from "../startup/refused-start.ts";
+import { likely, quoteAround, readMessage } from "../rule.ts";
+import { refusedStart } from "../startup.ts";
 import { failedPull } from "./failed-pull.ts";
 import { damagedStore } from "./patterns.ts";
 import {
   describeOffer,
+  type ImageOnNode,
   lookUpImage,
   NO_SUCH_PLATFORM,
   noFallback,
@@ -50,23 +50,16 @@ function statedByKubelet(evidence: ContainerEvidence): Diagnosis {
   if ("gap" in lookup) {
     const platform = evidence.node.state === "present" ? formatPlatform(evidence.node.value.platform) : "its node";
     const { wants } = lookup.gap;
-    return {
-      ...wrongArchitecture(evidence, "Confirmed", `${image} has no build for ${platform}`),
-      ...(wants && { wants }),
-    };
+    const summary = `${image} has no build for ${platform}`;
+    return { ...wrongArchitecture(evidence, "Confirmed", summary), ...(wants && { wants }) };
   }
   const { facts, node } = lookup;
   if (facts.build?.labelled.architecture !== node.architecture || facts.build.labelled.os !== node.os) {
     return wrongArchitecture(evidence, "Confirmed", describeOffer(image, facts, node));
   }
-  return {
-    ...wrongArchitecture(
-      evidence,
-      "Likely",
-      `the node found no build of ${image} for ${formatPlatform(node)}, but the registry now lists one`,
-    ),
-    advice: "If the image was just pushed, the next pull will work. Otherwise check the node's registry mirror.",
-  };
+  const summary = `the node found no build of ${image} for ${formatPlatform(node)}, but the registry now lists one`;
+  const advice = "If the image was just pushed, the next pull will work. Otherwise check the node's registry mirror.";
+  return likely("WrongArchitecture", summary, advice);
 }
 
 /** Older kubelets say only that they are backing off, so the index has to tell why. */
@@ -85,12 +78,8 @@ function shownByRegistry(evidence: ContainerEvidence): Diagnosis | undefined {
 const MISSING_BLOB = /content digest sha256:\w{1,64}:? not found/;
 const MISSING_SNAPSHOT = /parent snapshot \S{1,100} does not exist/;
 
-interface Sighting {
-  message: string;
-  facts: ImageFacts;
-  node: Platform;
-  runtime?: string;
-}
+/** The runtime's message, with what the registry and the node say of the image. */
+type MissingContent = ImageOnNode & { message: string };
 
 /**
  * containerd misses a blob or a snapshot on a damaged node, but also where it skipped one that is not for the node's
@@ -106,16 +95,16 @@ export function missingContent(evidence: ContainerEvidence): Diagnosis | undefin
 
   const lookup = lookUpImage(evidence);
   if ("gap" in lookup) return { ...byWords, ...lookup.gap };
-  const sighting = { ...lookup, message };
-  const skipped = unlisted(evidence, sighting) ?? notFetched(evidence, sighting) ?? notUnpacked(evidence, sighting);
+  const missing = { ...lookup, message };
+  const skipped = unlisted(evidence, missing) ?? notFetched(evidence, missing) ?? notUnpacked(evidence, missing);
   if (skipped) return { ...skipped, evidence: byWords.evidence };
   // A Node does not say which 32-bit Arm variant its containerd asks for, so there the registry cannot rule this out.
   if (lookup.node.architecture === "arm" && lookup.facts.isIndex) return byWords;
   return readMessage([damagedStore], message, evidence);
 }
 
-/** A node that is past the pull holds something else than this index, such as an imported image. */
-function unlisted(evidence: ContainerEvidence, { facts, node }: Sighting): Diagnosis | undefined {
+/** The index has no build for the node. Only Likely past the pull, since the node may hold an imported image. */
+function unlisted(evidence: ContainerEvidence, { facts, node }: MissingContent): Diagnosis | undefined {
   if (facts.build) return undefined;
   const summary = describeOffer(evidence.container.image, facts, node);
   return wrongArchitecture(evidence, cannotPull(evidence) ? "Confirmed" : "Likely", summary);
@@ -123,7 +112,7 @@ function unlisted(evidence: ContainerEvidence, { facts, node }: Sighting): Diagn
 
 function notFetched(
   evidence: ContainerEvidence,
-  { message, facts, node, runtime = "" }: Sighting,
+  { message, facts, node, runtime = "" }: MissingContent,
 ): Diagnosis | undefined {
   if (!unfetchedManifest.pattern.test(message)) return undefined;
   // Others than the kubelet may write Events, so the runtime's version has to agree with one.
@@ -131,7 +120,10 @@ function notFetched(
   return noFallback(evidence, isCertain ? "Confirmed" : "Likely", facts, node);
 }
 
-function notUnpacked(evidence: ContainerEvidence, { message, facts, node, runtime }: Sighting): Diagnosis | undefined {
+function notUnpacked(
+  evidence: ContainerEvidence,
+  { message, facts, node, runtime }: MissingContent,
+): Diagnosis | undefined {
   const { build } = facts;
   if (cannotPull(evidence) || !MISSING_SNAPSHOT.test(message) || !build || !hasForeignConfig(build, node))
     return undefined;

@@ -2,7 +2,7 @@ import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { lastRun } from "../container-status.ts";
 import { type Names, namesIn } from "../names.ts";
-import { anyOf, asLogPattern, type ErrorPattern, type LogPattern } from "../rule.ts";
+import { anyOf, asLogPattern, type ErrorPattern, errorsOf, likely, type LogPattern } from "../rule.ts";
 
 export function pullAgain({ image, node }: Names): string {
   const command = `crictl rmi ${image.includes(" ") ? "IMAGE" : image}`;
@@ -31,7 +31,7 @@ export const damagedStore: ErrorPattern = {
 };
 
 /** What a program says of its own files when a layer was cut short. */
-export const truncatedFile: ErrorPattern = {
+const truncatedFile: ErrorPattern = {
   ...damaged,
   deadly: true,
   pattern: anyOf(
@@ -47,9 +47,8 @@ function useOtherCpu({ image, node }: Names): string {
   return `Use a tag of ${image} that is built for older processors, or move the workload to a newer node. If ${node} is a virtual machine, set its CPU type to host.`;
 }
 
-export const hardwareErrors: ErrorPattern[] = [
+const hardwareErrors = errorsOf("UnsupportedHardware", [
   {
-    cause: "UnsupportedHardware",
     deadly: true,
     pattern: anyOf(
       /Unsupported system page size|page size.{0,60}(?:not supported|unsupported|mismatch)(?<=(?:system|kernel|OS|jemalloc).{0,120})/,
@@ -60,7 +59,6 @@ export const hardwareErrors: ErrorPattern[] = [
       `Use a tag of ${image} that supports larger pages, or boot ${node} with 4 KiB pages (kernel=kernel8.img in config.txt on a Raspberry Pi 5). podmend node-check shows the page size.`,
   },
   {
-    cause: "UnsupportedHardware",
     deadly: true,
     pattern:
       /MmapAligned\(\) failed|TCMalloc assumes a 48-bit|48-bit virtual address space|Out of memory trying to allocate internal tcmalloc data/i,
@@ -69,7 +67,6 @@ export const hardwareErrors: ErrorPattern[] = [
       `Boot ${node} with a kernel that has CONFIG_ARM64_VA_BITS_48 (Ubuntu's has, Raspberry Pi OS's has not), or use a build of ${image} without tcmalloc.`,
   },
   {
-    cause: "UnsupportedHardware",
     deadly: true,
     pattern: anyOf(
       /(?:not support|requires?|unsupported).{0,40}x86[-_]64[-_]v[234]|CPU ISA level is lower than required|can only be run on (?:AMD64|ARM64|processors)/,
@@ -83,38 +80,30 @@ export const hardwareErrors: ErrorPattern[] = [
     advice: useOtherCpu,
   },
   {
-    cause: "UnsupportedHardware",
     deadly: true,
     pattern: /\billegal (?:hardware )?instruction|\bSIGILL\b|trap invalid opcode|Invalid instruction at/i,
     summary: ({ image }) => `${image} uses an instruction that the node's processor lacks`,
     advice: useOtherCpu,
   },
   {
-    cause: "UnsupportedHardware",
     deadly: true,
     pattern: /will now exit.{0,200}ARM64-COW-BUG/,
     summary: ({ image }) => `${image} refuses to run on the node's arm64 kernel, which has a copy-on-write bug`,
     advice: ({ node }) => `Update the kernel of ${node}, or accept the risk with ignore-warnings ARM64-COW-BUG.`,
   },
-];
+]);
 
 export function illegalInstruction(evidence: ContainerEvidence): Diagnosis | undefined {
   if (evidence.logOnly || lastRun(evidence)?.exitCode !== EXIT_ILLEGAL_INSTRUCTION) return undefined;
   const names = namesIn(evidence);
-  return {
-    cause: "UnsupportedHardware",
-    // Some runtimes abort with such an instruction on purpose.
-    confidence: "Likely",
-    lasting: false,
-    summary: `${names.image} uses an instruction that the node's processor lacks`,
-    advice: useOtherCpu(names),
-    evidence: ["the last run ended with exit code 132 (SIGILL)"],
-  };
+  const summary = `${names.image} uses an instruction that the node's processor lacks`;
+  // Only Likely, since some runtimes abort with such an instruction on purpose.
+  const diagnosis = likely("UnsupportedHardware", summary, useOtherCpu(names));
+  return { ...diagnosis, evidence: ["the last run ended with exit code 132 (SIGILL)"] };
 }
 
-const LIBC: ErrorPattern[] = [
+const LIBC = errorsOf("LibcMismatch", [
   {
-    cause: "LibcMismatch",
     deadly: true,
     pattern: /version [`'"‘]?((?:GLIBC|GLIBCXX|CXXABI|GCC|OPENSSL)_[\w.]{1,20})['"’`]? not found/,
     summary: ({ image }) => `a program in ${image} needs newer system libraries than the image has`,
@@ -122,7 +111,6 @@ const LIBC: ErrorPattern[] = [
       `Base ${image} on a system that has ${version}, build the program on the base that it runs on, or link it statically. Until then, go back to the last tag that worked.`,
   },
   {
-    cause: "LibcMismatch",
     pattern: anyOf(
       /Error relocating \S{1,255}: .{1,200}symbol not found|Error loading shared library \S{1,255}: No such file/,
       /(?:ld-linux|ld-musl|libc\.musl)[\w.-]{0,32}'?: (?:No such file|cannot open shared|not found|bad ELF interpreter)/,
@@ -133,14 +121,13 @@ const LIBC: ErrorPattern[] = [
       `Build the program and its native modules on the base of ${image}, or link them statically. A glibc program does not run on Alpine's musl, nor the other way round.`,
   },
   {
-    cause: "LibcMismatch",
     pattern:
       /([\w.+-]{1,80}\.so[\d.]{0,16}): cannot open shared object file(?!: (?:Permission|Operation))(?<!cannot be preloaded.{0,80})/,
     summary: ({ image }, [, library]) => `a program in ${image} needs ${library}, which the image lacks`,
     advice: ({ image }, [, library]) =>
       `Install the package that holds ${library} in ${image}, or use the base that the program was built on.`,
   },
-];
+]);
 
 const ARCHITECTURE: ErrorPattern = {
   cause: "WrongArchitecture",
@@ -154,9 +141,8 @@ const ARCHITECTURE: ErrorPattern = {
     `Build ${image}, with its native libraries, for the platform of ${node}, or keep the workload on nodes that it is built for.`,
 };
 
-const ENTRYPOINT: ErrorPattern[] = [
+const ENTRYPOINT = errorsOf("BadEntrypoint", [
   {
-    cause: "BadEntrypoint",
     deadly: true,
     pattern:
       /\$'[^']{0,80}\\r'|(?:\^M|\\r)['’"]?: (?:bad interpreter|No such file|(?:command )?not found)|: set: (?:Illegal option -|-: invalid option)$|: invalid option name(?<=pipefail.{0,24})/,
@@ -165,7 +151,6 @@ const ENTRYPOINT: ErrorPattern[] = [
       "Convert the script to LF line endings (dos2unix, or eol=lf in .gitattributes), in the image or in the ConfigMap that holds it.",
   },
   {
-    cause: "BadEntrypoint",
     pattern: anyOf(
       /Unable to access jarfile|Could not find or load main class|no main manifest attribute|Invalid or corrupt jarfile/,
       /python[\d.]{0,5}: (?:can't open file|No module named|can't find '__main__')|npm (?:ERR!|error) Missing script|Could not open input file/,
@@ -177,13 +162,11 @@ const ENTRYPOINT: ErrorPattern[] = [
       `Correct command, args or workingDir of ${place}, and check that no volume is mounted over the application's folder.`,
   },
   {
-    cause: "BadEntrypoint",
     pattern: /(?:sh|: line \d{1,6}|: \d{1,6}): (?:exec: )?([\w./+@~-]{1,200}): (?:command )?not found$/,
     summary: ({ image }, [, program]) => `a script calls ${program}, which ${image} cannot find`,
     advice: ({ place }, [, program]) => `Correct the command of ${place}, or use an image that holds ${program}.`,
   },
   {
-    cause: "BadEntrypoint",
     pattern:
       /^exec \S{1,255}: (?:permission denied|is a directory)|exec user process caused:? "?permission denied|\[FATAL tini.{0,300}Permission denied|bad interpreter/i,
     summary: ({ container }) => `the program of ${container} cannot be executed`,
@@ -191,14 +174,13 @@ const ENTRYPOINT: ErrorPattern[] = [
       `Make it executable for the user of ${place}: chmod +x in the image, or defaultMode: 0755 on the volume that holds it.`,
   },
   {
-    cause: "BadEntrypoint",
     pattern:
       /sh: (?:-c: )?(?:line )?\d{1,6}: (?:syntax error|unexpected EOF while|Bad substitution|set: Illegal option)|\bsh: syntax error|exec: -{1,2}\w{0,32}: invalid option/i,
     summary: ({ container }) => `the shell cannot read the script or command of ${container}`,
     advice: ({ place }) =>
       `Check the quoting in command and args of ${place}, and that a script for bash is not run by sh.`,
   },
-];
+]);
 
 export const imagePatterns: LogPattern[] = [...hardwareErrors, truncatedFile, ARCHITECTURE, ...LIBC, ...ENTRYPOINT].map(
   asLogPattern,

@@ -86,10 +86,9 @@ export function noFallback(
   return { ...wrongArchitecture(evidence, confidence, summary), advice: pullExactly(namesIn(evidence)) };
 }
 
-export type ImageLookup =
-  | { facts: ImageFacts; node: Platform; runtime?: string }
-  /** `gap` goes into the diagnosis: it asks for the image, or says why there is none. */
-  | { gap: Pick<Diagnosis, "wants" | "notProved"> };
+export type ImageOnNode = { facts: ImageFacts; node: Platform; runtime?: string };
+/** `gap` goes into the diagnosis: it asks for the image, or says why there is none. */
+type ImageLookup = ImageOnNode | { gap: Pick<Diagnosis, "wants" | "notProved"> };
 
 export function lookUpImage({ image, node }: ContainerEvidence, namedFile?: string): ImageLookup {
   if (node.state !== "present") {

@@ -4,8 +4,20 @@ import { excerpt } from "../../text/excerpt.ts";
 import { lastRun, startError } from "../container-status.ts";
 import type { LogPattern } from "../rule.ts";
 import { gist, unescaped } from "./line.ts";
-import { byDepth, MAX_LINE_LENGTH, type Message, toMessages } from "./messages.ts";
-import { COMPLAINT, EXCEPTION, FAREWELL, NO_REASON, RETRY, SHRUG, SUCCESS } from "./phrases.ts";
+import {
+  byDepth,
+  COMPLAINT,
+  EXCEPTION,
+  FAREWELL,
+  isFailure,
+  MAX_LINE_LENGTH,
+  type Message,
+  NO_REASON,
+  RETRY,
+  SHRUG,
+  SUCCESS,
+  toMessages,
+} from "./messages.ts";
 
 const MAX_LINES = 400;
 /** A program that says this much after an error was not stopped by it. */
@@ -21,7 +33,7 @@ export interface Ending {
   last: Message[];
   /** Other errors around the reason, with no progress in between. */
   nearby: Message[];
-  /** What the program has not said that it got past. */
+  /** The messages since the program last reported a success. */
   open: Message[];
   all: Message[];
 }
@@ -52,17 +64,13 @@ export function tellingLine({ reason, last, all }: Ending): string | undefined {
   return specific.find((line) => EXCEPTION.test(line) || line.startsWith("Caused by: ")) ?? specific[0] ?? lines[0];
 }
 
-/** A killed process stops at an arbitrary line. */
+/** A killed process stops at an arbitrary line, so the end of its log explains nothing. */
 export function wasKilled(evidence: ContainerEvidence): boolean {
   const run = evidence.logOnly ? undefined : lastRun(evidence);
   return run?.reason === "OOMKilled" || run?.exitCode === 137;
 }
 
-export function isFailure({ level }: Message): boolean {
-  return level === "fatal" || level === "error";
-}
-
-/** Empty while something other than its last run holds the container back. */
+/** The log and termination message of the last run. Empty while something else holds the container back. */
 function linesOf(evidence: ContainerEvidence): string[] {
   const run = lastRun(evidence);
   if (
@@ -126,21 +134,24 @@ function isSuccess(message: Message): boolean {
 
 const SUBJECTS = /database|\bdb\b|postgres|mysql|redis|mongo|kafka|broker|etcd|vault|config|lease|\block\b|\btls\b/g;
 
-/** At most one of these is set. */
-export interface LogDiagnoses {
+/** What a log says of the cause. At most one field is set. */
+interface LogDiagnoses {
   /** The cause that the log's ending gives. */
   cause?: Diagnosis;
-  /** The same, from a wording that many causes share. */
+  /** The cause that the ending gives in words that many causes share. */
   vague?: Diagnosis;
   /** A cause seen only in lines that may have nothing to do with the end. */
   hint?: Diagnosis;
 }
 
-export function readLog(signs: LogPattern[], ending: Ending, evidence: ContainerEvidence): LogDiagnoses {
+export function readLog(patterns: LogPattern[], ending: Ending, evidence: ContainerEvidence): LogDiagnoses {
   const { reason, last, nearby, open, all } = ending;
-  const find = (messages: Message[], wanted: (sign: LogPattern) => boolean): Diagnosis | undefined =>
-    firstMatch(signs.filter(wanted), messages.flatMap(byDepth), evidence);
-  const hintIn = (messages: Message[], wanted: (sign: LogPattern) => boolean): LogDiagnoses | undefined => {
+  const deadly = patterns.filter((each) => each.deadly);
+  const specific = patterns.filter((each) => !each.vague);
+  const unspecific = patterns.filter((each) => each.vague);
+  const find = (messages: Message[], wanted: LogPattern[]): Diagnosis | undefined =>
+    firstMatch(wanted, messages.flatMap(byDepth), evidence);
+  const hintIn = (messages: Message[], wanted: LogPattern[]): LogDiagnoses | undefined => {
     const diagnosis = find(messages, wanted);
     return diagnosis && { hint: asPossible(diagnosis) };
   };
@@ -149,31 +160,31 @@ export function readLog(signs: LogPattern[], ending: Ending, evidence: Container
   const final = killed ? last.filter(({ level }) => level === "fatal") : last;
   // What follows a fatal line is its aftermath.
   const decisive = reason?.level === "fatal" ? [reason, ...final] : final;
-  const cause = find(all, isDeadly) ?? find(decisive, isSpecific);
+  const cause = find(all, deadly) ?? find(decisive, specific);
   if (cause) return { cause };
 
-  const vague = find(decisive, isVague);
+  const vague = find(decisive, unspecific);
   const earlier = open.filter(({ lines }) => !SHRUG.test(lines[0] ?? ""));
   if (reason && final.includes(reason)) {
     // "Cannot connect" is said after a refused password too, so the error just before it may know better.
     const closer = vague && nearby.find((message) => sharesSubject(message, reason));
-    const better = closer && find([closer], isSpecific);
+    const better = closer && find([closer], specific);
     if (better) return { cause: better };
     if (vague) return { vague };
     // A line with no level that merely sounds like trouble does not outweigh the rest.
     const unretried = nearby.filter(({ lines }) => reason.level !== "fatal" || !RETRY.test(lines[0] ?? ""));
     const rest = reason.stated && !evidence.logOnly ? unretried : [...unretried, ...earlier];
-    return hintIn(rest, isSpecific) ?? hintIn(rest.filter(isFailure), isVague) ?? {};
+    return hintIn(rest, specific) ?? hintIn(rest.filter(isFailure), unspecific) ?? {};
   }
 
   // Some programs stop right after a mere warning.
-  const lastWords = !killed && earlier[0] === all[0] && find(earlier.slice(0, 1), isSpecific);
+  const lastWords = !killed && earlier[0] === all[0] && find(earlier.slice(0, 1), specific);
   if (lastWords) return { cause: asPossible(lastWords) };
   const complaints = earlier.filter(({ level }) => level !== "info");
   return (
-    hintIn(earlier.filter(isFailure), isSpecific) ??
-    hintIn(earlier, isSpecific) ??
-    (vague ? { vague } : hintIn([...complaints, ...earlier.slice(0, 1)], isVague)) ??
+    hintIn(earlier.filter(isFailure), specific) ??
+    hintIn(earlier, specific) ??
+    (vague ? { vague } : hintIn([...complaints, ...earlier.slice(0, 1)], unspecific)) ??
     {}
   );
 }
@@ -184,12 +195,12 @@ export function citing(diagnosis: Diagnosis, line: string | undefined): Diagnosi
   return quote ? { ...diagnosis, evidence: [...new Set([quote, ...(diagnosis.evidence ?? [])])] } : diagnosis;
 }
 
-/** Within a line the order of the signs decides, and between lines the order of the lines. */
-function firstMatch(signs: LogPattern[], lines: string[], evidence: ContainerEvidence): Diagnosis | undefined {
+/** Within a line the order of the patterns decides, and between lines the order of the lines. */
+function firstMatch(patterns: LogPattern[], lines: string[], evidence: ContainerEvidence): Diagnosis | undefined {
   for (const line of new Set(lines)) {
-    for (const sign of signs) {
-      const match = sign.pattern.exec(line);
-      const diagnosis = match && sign.explain(match, evidence);
+    for (const { pattern, explain } of patterns) {
+      const match = pattern.exec(line);
+      const diagnosis = match && explain(match, evidence);
       if (diagnosis) return citing(diagnosis, line);
     }
   }
@@ -208,16 +219,4 @@ function sharesSubject(one: Message, other: Message): boolean {
       .match(SUBJECTS) ?? [];
   const known = new Set(subjects(one));
   return subjects(other).some((subject) => known.has(subject));
-}
-
-function isDeadly({ deadly }: LogPattern): boolean {
-  return deadly === true;
-}
-
-function isSpecific({ vague }: LogPattern): boolean {
-  return !vague;
-}
-
-function isVague({ vague }: LogPattern): boolean {
-  return vague === true;
 }

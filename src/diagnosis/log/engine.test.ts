@@ -1,11 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { BUGS } from "../otherwise.ts";
-import { diagnose } from "../diagnose.ts";
+import { diagnose, LOG_PATTERNS } from "../diagnose.ts";
 import { crash, verdict } from "./crash.fixture.ts";
 import { levelOf } from "./line.ts";
-import * as phrases from "./phrases.ts";
-import { LOG_PATTERNS } from "../rule-order.ts";
+import * as messages from "./messages.ts";
 
 const REFUSED = "dial tcp 10.43.0.9:4317: connect: connection refused";
 
@@ -151,7 +150,13 @@ describe("backtracking", () => {
   });
 
   it("is bounded in every pattern", () => {
-    const patterns = [...LOG_PATTERNS.map(({ pattern }) => pattern), ...BUGS, ...Object.values(phrases).flat()];
+    const patterns = [
+      ...LOG_PATTERNS.map(({ pattern }) => pattern),
+      ...BUGS,
+      ...Object.values(messages)
+        .flat()
+        .filter((each) => each instanceof RegExp),
+    ];
     expect(patterns.filter(mayExplode).join("\n")).toBe("");
     expect(patterns.filter(({ global, sticky }) => global || sticky)).toEqual([]);
   });

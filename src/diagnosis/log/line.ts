@@ -73,7 +73,7 @@ function field(keys: string): RegExp[] {
   ];
 }
 
-/** Undoes the escaping of JSON and logfmt, so that one wording serves every format. */
+/** Undoes the escaping of JSON and logfmt, so that one pattern serves every format. */
 export function unescaped(line: string): string {
   return line
     .replace(/\\{1,7}(["'])/g, "$1")

@@ -35,7 +35,7 @@ const BOOT_FILES: [BootFile["loader"], string][] = [
   ["Extlinux", "/boot/extlinux/extlinux.conf"],
 ];
 
-export function readName(tree: HostTree): string {
+function readName(tree: HostTree): string {
   const names = ["/proc/sys/kernel/hostname", "/etc/hostname"].map((path) => tree.text(path).value?.trim() ?? "");
   return names.find((name) => /^[\w.-]{1,253}$/.test(name)) ?? "unknown";
 }
@@ -50,7 +50,7 @@ function readDistribution(tree: HostTree): Distribution {
   return DISTRIBUTIONS.find(([, known]) => known.some((id) => ids.includes(id)))?.[0] ?? "Other";
 }
 
-export function readSystem(tree: HostTree): HostSystem {
+function readSystem(tree: HostTree): HostSystem {
   const distribution = readDistribution(tree);
   const namesPi = (path: string): boolean => tree.text(path).value?.includes("Raspberry Pi") ?? false;
   return {
@@ -78,7 +78,7 @@ function readBootFile(tree: HostTree, { distribution }: HostSystem): BootFile | 
   return { loader, path, argumentsByLine: (tree.text(path).value ?? "").split("\n", 100).map(cgroupArgumentsIn) };
 }
 
-export function readBoot(tree: HostTree, system: HostSystem): HostBoot {
+function readBoot(tree: HostTree, system: HostSystem): HostBoot {
   return { cgroupArguments: parsed(tree.text("/proc/cmdline"), cgroupArgumentsIn), file: readBootFile(tree, system) };
 }
 
@@ -116,7 +116,7 @@ function parseControllers(text: string): string[] | undefined {
   return names.length <= 64 && names.every((name) => /^\w{1,32}$/.test(name)) ? names : undefined;
 }
 
-export function readCgroups(tree: HostTree): HostCgroups {
+function readCgroups(tree: HostTree): HostCgroups {
   return {
     mounts: readMounts(tree),
     rows: parsed(tree.text("/proc/cgroups"), parseRows),

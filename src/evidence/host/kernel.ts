@@ -3,7 +3,7 @@ import type { HostKernel, HostModules, KernelConfig, Reading } from "../../model
 import { firstOf, type HostTree, MAX_FILE_BYTES, nonEmpty, parsed, rowsOf, wordsOf } from "./tree.ts";
 
 /** A release becomes part of paths and of commands in advice, so it must be one plain word. */
-export function asRelease(text: string | undefined): string | undefined {
+function asRelease(text: string | undefined): string | undefined {
   return /^\d[\w.+~-]{0,63}$/.exec(text?.trim() ?? "")?.[0];
 }
 

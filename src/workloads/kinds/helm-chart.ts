@@ -55,7 +55,7 @@ function followsSpec(job: Job, { spec }: HelmChart): boolean {
   );
 }
 
-/** Its pods are those of its Job, which k3s's controller replaces after every change. */
+/** A HelmChart's pods are those of its Job, which k3s's controller replaces after every change. */
 export async function helmChart(object: HelmChart, kube: Pick<KubeReader, "get">): Promise<Workload> {
   const job = await kube.get<Job>(installJobOf(object.metadata));
   const isComplete = job !== undefined && hasCondition(job, "Complete");

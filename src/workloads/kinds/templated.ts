@@ -11,7 +11,7 @@ export interface Templated<Spec = unknown, Status = unknown> extends KubeObject 
   status?: { observedGeneration?: number } & Status;
 }
 
-export function isOwnedBy(object: KubeObject, ownerUids: ReadonlySet<string | undefined>): boolean {
+function isOwnedBy(object: KubeObject, ownerUids: ReadonlySet<string | undefined>): boolean {
   return object.metadata.ownerReferences?.some(({ controller, uid }) => controller && ownerUids.has(uid)) ?? false;
 }
 
@@ -82,7 +82,7 @@ interface Rolling {
   updateStrategy?: { type?: string; rollingUpdate?: { partition?: number } };
 }
 
-/** Both strategies mean that a person decides when each pod changes. */
+/** OnDelete and a partition both mean that a person decides when each pod changes. */
 function heldRollout({ updateStrategy }: Rolling): Refusal | undefined {
   if (updateStrategy?.type === "OnDelete") {
     return {

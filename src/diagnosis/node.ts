@@ -1,17 +1,52 @@
-import type { Names } from "../names.ts";
-import { anyOf, type ErrorPattern } from "../rule.ts";
+import type { Diagnosis } from "../model/diagnosis.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
+import { excerpt } from "../text/excerpt.ts";
+import { cannotPull, failedByItself, ownEvents, wasStopped } from "./container-status.ts";
+import { readPullError } from "./image/failed-pull.ts";
+import { damagedStore } from "./image/patterns.ts";
+import { type Names, namesIn } from "./names.ts";
+import { initOutOfMemory, nodeDiskFull } from "./resources.ts";
+import { anyOf, type CauseFamily, type ErrorPattern, errorsOf, readMessage, unconfirmed } from "./rule.ts";
+
+export const nodeCauses = {
+  NodeCgroups: {
+    signs:
+      "k3s, the kubelet or the runtime misses a cgroup controller, their cgroup drivers differ, or a pod's sandbox keeps changing.",
+    advice: "Run `podmend node-check` on the node.",
+    sharedBy: "node",
+    isWidespread: true,
+  },
+  NodeLimits: {
+    signs: "No inotify instances or watches, open files or processes are left, or `vm.max_map_count` is too low.",
+    advice: "Raise the sysctl that the finding names, and keep it in `/etc/sysctl.d`.",
+    sharedBy: "node",
+    isWidespread: true,
+  },
+  NodeNetworking: {
+    signs: "iptables or a kernel module fails, or the network plugin cannot connect the pod.",
+    advice: "Run `podmend node-check` on the node, and look at the network plugin's pod there.",
+    sharedBy: "node",
+    isWidespread: true,
+  },
+  NodeRuntime: {
+    signs:
+      "The container runtime is down, times out, lacks a runtime handler, or filters system calls that the image uses.",
+    advice: "Read the runtime's log on the node, and update it and runc.",
+    sharedBy: "node",
+    isWidespread: true,
+  },
+} satisfies CauseFamily;
 
 function checkNode({ node }: Names): string {
   return `Run podmend node-check on ${node}: it says what is missing, and how to turn it on there.`;
 }
 
-export function matchCgroupDrivers({ node }: Names): string {
+function matchCgroupDrivers({ node }: Names): string {
   return `On ${node}, give the kubelet (cgroupDriver) and the runtime (SystemdCgroup = true in containerd's config.toml) the same cgroup driver, and restart both. podmend node-check there checks the cgroups themselves.`;
 }
 
-export const cgroupErrors: ErrorPattern[] = [
+export const cgroupErrors = errorsOf("NodeCgroups", [
   {
-    cause: "NodeCgroups",
     deadly: true,
     pattern: /(?:failed|unable) to find (memory|cpu|cpuset|pids) cgroup/i,
     summary: (_, [, controller]) => `the node's kernel does not offer the ${controller} cgroup controller`,
@@ -21,7 +56,6 @@ export const cgroupErrors: ErrorPattern[] = [
         : `The controller is off, or held by cgroup v1 while v2 is mounted too. ${checkNode(names)}`,
   },
   {
-    cause: "NodeCgroups",
     deadly: true,
     pattern:
       /cgroup driver.{0,60}(?:different from|does not match|mismatch)|expected cgroupsPath to be of format|cgroup-parent for systemd cgroup should be|did not receive slice as parent|systemd cgroup flag passed, but/i,
@@ -29,7 +63,6 @@ export const cgroupErrors: ErrorPattern[] = [
     advice: matchCgroupDrivers,
   },
   {
-    cause: "NodeCgroups",
     pattern: anyOf(
       /(?:missing (?:required |optional )?cgroups?|cgroup subsystems? not mounted|missing controllers|CGROUPS_[A-Z]{1,12}: missing|unhandled cgroup mode)/,
       /cgroups?:? (?:cgroup )?mountpoint does not exist|cannot find cgroup mount|no cgroup mount found|mountpoint for \w{1,16} not found|cgroup (?:is not|isn't) mounted/,
@@ -42,16 +75,15 @@ export const cgroupErrors: ErrorPattern[] = [
     advice: checkNode,
   },
   {
-    cause: "NodeCgroups",
     pattern:
       /\/sys\/fs\/cgroup\/\S{0,600}['"]?:? (?:no such file or directory|invalid argument|operation not supported)|no such file or directory:? ['"]?\/sys\/fs\/cgroup|CgroupV[12]Subsystem\.getInstance|because "anyController" is null/i,
     summary: () => "a cgroup file that is needed does not exist on the node, or refuses its value",
     advice: (names) =>
       `A controller is off, or the program knows only the other version of cgroups. ${checkNode(names)}`,
   },
-];
+]);
 
-/** In a message of the runtime, any mention will do. */
+/** In a message of the runtime, any mention of a cgroup points to this cause. */
 export const cgroupRefusal: ErrorPattern = {
   cause: "NodeCgroups",
   pattern: /cgroup|cpu\.cfs_|memory\.(?:memsw|swap)|Unit \S{1,200}\.(?:slice|scope) (?:not found|already exists)/i,
@@ -59,10 +91,9 @@ export const cgroupRefusal: ErrorPattern = {
   advice: checkNode,
 };
 
-export const limitErrors: ErrorPattern[] = [
+export const limitErrors = errorsOf("NodeLimits", [
   {
     // The kernel reports a lack of watches as a full disk, and a lack of instances as too many open files.
-    cause: "NodeLimits",
     pattern: anyOf(
       /(?:inotify|fsnotify|watcher|\bwatch(?:ing)?\b).{0,200}(?:too many open files|no space left on device|No file descriptors available|\bEMFILE\b)/,
       /limit (?:for|on the|of) (?:number of )?(?:file watchers|inotify)|limit \(\d{1,9}\) on the number of inotify|inotify (?:watch|instance)(?:es|s)? (?:limit )?(?:reached|exhausted)/,
@@ -73,14 +104,12 @@ export const limitErrors: ErrorPattern[] = [
       `On ${node}, run sysctl -w fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288, and keep both in /etc/sysctl.d. podmend node-check there shows the present limits.`,
   },
   {
-    cause: "NodeLimits",
     deadly: true,
     pattern: /vm\.max_map_count \[?\d{1,12}\]? is too low/,
     summary: ({ container }) => `vm.max_map_count on the node is too low for ${container}`,
     advice: ({ node }) => `On ${node}, run sysctl -w vm.max_map_count=262144, and keep it in /etc/sysctl.d.`,
   },
   {
-    cause: "NodeLimits",
     pattern: anyOf(
       /too many open files|\bE[MN]FILE\b|max file descriptors \[\d{1,12}\].{0,60}too low|unable to allocate file descriptor table/,
       /(?:error setting|failed to (?:set|raise|increase)|cannot (?:set|raise)|could not set) (?:the )?(?:\w{1,12} )?(?:rlimit|ulimit|open files? limit)|ulimit: .{0,40}(?:cannot modify|error setting) limit|RLIMIT_NOFILE.{0,60}(?:too low|not permitted)/,
@@ -90,7 +119,6 @@ export const limitErrors: ErrorPattern[] = [
       `Run podmend node-check on ${node}. At start-up this is mostly fs.inotify.max_user_instances; otherwise check fs.file-max, and LimitNOFILE in the runtime's service.`,
   },
   {
-    cause: "NodeLimits",
     pattern: anyOf(
       /unable to create (?:new )?native thread|failed to create new OS thread|max number of threads \[\d{1,12}\].{0,60}too low/,
       /(?:fork|pthread_create|clone)\b.{0,200}(?:Resource temporarily unavailable|EAGAIN)|(?:can't|cannot) fork\b/,
@@ -100,14 +128,13 @@ export const limitErrors: ErrorPattern[] = [
       `On ${node}, check the kubelet's podPidsLimit, kernel.pid_max and TasksMax in the runtime's service, and look for a pod that leaks processes.`,
   },
   {
-    cause: "NodeLimits",
     pattern:
       /(?:session key(?:ring)?|keyring).{0,80}quota exceeded|aio-max-nr|io_setup\b.{0,60}(?:EAGAIN|temporarily unavailable)|(?:loading seccomp filter|init seccomp).{0,120}errno 524|failed to create (?:new )?(?:network |user )?namespace.{0,60}no space left|(?:mkdir \/sys\/fs\/cgroup\S{0,400}|unshare): no space left/i,
     summary: () => "one of the tables in the node's kernel is full",
     advice: ({ node }) =>
       `On ${node}, raise the sysctl behind the error: kernel.keys.maxkeys for a keyring, fs.aio-max-nr for io_setup, net.core.bpf_jit_limit for seccomp, user.max_*_namespaces for a namespace. A reboot frees leaked cgroups.`,
   },
-];
+]);
 
 const brokenIptables: ErrorPattern = {
   cause: "NodeNetworking",
@@ -155,10 +182,9 @@ export const networkErrors: ErrorPattern[] = [
   },
 ];
 
-/** In a message about the pod's sandbox. */
-export const sandboxNetworkErrors: ErrorPattern[] = [
+/** The network plugin's errors in a message about the pod's sandbox. */
+const sandboxNetworkErrors = errorsOf("NodeNetworking", [
   {
-    cause: "NodeNetworking",
     certain: true,
     pattern:
       /no IP addresses available|failed to assign an IP address|failed to allocate for range|range is full|no (?:more )?(?:free|available) (?:IP|address)/i,
@@ -167,22 +193,20 @@ export const sandboxNetworkErrors: ErrorPattern[] = [
       `Free or add addresses in the pod range or subnet of ${node}. With host-local, look for leases of dead pods in /var/lib/cni/networks.`,
   },
   {
-    cause: "NodeNetworking",
     pattern:
       /(?:setup|set up|destroy|create pod) network|network for (?:sandbox|pod)|NetworkPlugin|network is not ready|\bcni\b|plugin type=/i,
     summary: () => "the node's network plugin cannot connect the pod",
     advice: ({ node }) =>
       `Look at the network plugin's pod on ${node} (kubectl get pods -A -o wide), and at /etc/cni/net.d and the plugins' folder there. podmend node-check there checks the kernel's modules.`,
   },
-];
+]);
 
 function readRuntimeLog({ node }: Names): string {
   return `Read the runtime's log on ${node} (journalctl -u containerd, crio or k3s), check that it and runc are up to date, and restart it.`;
 }
 
-export const runtimeErrors: ErrorPattern[] = [
+export const runtimeErrors = errorsOf("NodeRuntime", [
   {
-    cause: "NodeRuntime",
     pattern: anyOf(
       /nvidia-container-(?:cli|runtime)\S{0,8}:? .{0,200}(?:error|failed|no such file|not found)|(?:failed to|could not) (?:initialize|load) NVML|unresolvable CDI devices/,
       /no runtime for \\?"[\w-]{1,63}\\?" is configured|RuntimeHandler \\?"[\w-]{1,63}\\?" not supported|failed to find runtime handler|unknown (?:or invalid )?runtime name/,
@@ -192,7 +216,6 @@ export const runtimeErrors: ErrorPattern[] = [
       `Install it on ${node} and add it to the container runtime's configuration, or correct runtimeClassName and the node selector of ${workload}.`,
   },
   {
-    cause: "NodeRuntime",
     pattern: anyOf(
       /(?:pthread_create|clone3?)\b.{0,60}(?:Operation not permitted|EPERM)|can't initialize time|Fatal Python error: .{0,40}init_interp_main/,
       /(?:clock_gettime|monotonic clock|CLOCK_MONOTONIC|sleep: cannot read realtime clock).{0,60}(?:not permitted|failed)|seccomp.{0,60}(?:not supported|not enabled)/,
@@ -202,7 +225,6 @@ export const runtimeErrors: ErrorPattern[] = [
       `Update the container runtime, runc and libseccomp on ${node}. Until then, use a tag with an older base.`,
   },
   {
-    cause: "NodeRuntime",
     pattern: anyOf(
       /unknown service runtime\.v1\w{0,8}\.\w{1,16}|CRI v1 (?:runtime|image) API is not implemented|container runtime is (?:down|not running)|PLEG is not healthy/,
       /(?:containerd|crio|dockershim|cri-dockerd|docker)\.sock\b.{0,80}(?:no such file|connection refused|not a socket)|Cannot connect to the Docker daemon|failed to get docker version/,
@@ -213,9 +235,9 @@ export const runtimeErrors: ErrorPattern[] = [
     advice: (names) =>
       `Check that the runtime is installed, and that its socket is where it is expected. ${readRuntimeLog(names)}`,
   },
-];
+]);
 
-/** In a message of the runtime that nothing else explains. */
+/** The runtime's own faults. Tried late, for a message that nothing else explains. */
 export const runtimeFault: ErrorPattern = {
   cause: "NodeRuntime",
   pattern: anyOf(
@@ -228,9 +250,60 @@ export const runtimeFault: ErrorPattern = {
   advice: readRuntimeLog,
 };
 
-export const sandboxFault: ErrorPattern = {
+const sandboxFault: ErrorPattern = {
   cause: "NodeRuntime",
   pattern: /sandbox/i,
   summary: () => "the node's container runtime cannot create the pod's sandbox",
   advice: readRuntimeLog,
 };
+
+export const SANDBOX_FAILURE =
+  /Failed (?:to )?create pod ?sandbox|CreatePodSandbox for pod|RunPodSandbox from runtime|network is not ready|unable to ensure pod container exists|failed to (?:setup|set up) (?:network for )?sandbox/i;
+const SANDBOX_IMAGE = /(?:get|pull(?:ing)?) (?:sandbox )?image \\?"([\w.:/@-]{1,300})\\?"/;
+
+const PATTERNS = [
+  initOutOfMemory,
+  ...limitErrors,
+  nodeDiskFull,
+  damagedStore,
+  ...sandboxNetworkErrors,
+  ...cgroupErrors,
+  ...runtimeErrors,
+  cgroupRefusal,
+  sandboxFault,
+];
+
+export function readSandboxError(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
+  const image = SANDBOX_IMAGE.exec(message)?.[1];
+  const pull = image && readPullError(message, { ...evidence, container: { ...evidence.container, image } });
+  if (!pull) return readMessage(PATTERNS, message, evidence);
+  const advice = `Every pod on ${namesIn(evidence).node} needs this image. Make it reachable, or set the runtime's sandbox image (--pause-image on k3s) to one that is.`;
+  return unconfirmed({ ...pull, advice });
+}
+
+export function failedSandbox(evidence: ContainerEvidence): Diagnosis | undefined {
+  const event = ownEvents(evidence).find(({ message }) => SANDBOX_FAILURE.test(message));
+  return event && readSandboxError(event.message, evidence);
+}
+
+/** A sandbox that is replaced again and again stops healthy containers. A node's reboot leaves this Event once, too. */
+export function sandboxKeepsChanging(evidence: ContainerEvidence): Diagnosis | undefined {
+  const event = ownEvents(evidence).find(({ message }) => message.includes("Pod sandbox changed"));
+  if (!event || cannotPull(evidence) || failedByItself(evidence)) return undefined;
+  const names = namesIn(evidence);
+  return {
+    cause: "NodeCgroups",
+    confidence: wasStopped(evidence) ? "Likely" : "Possible",
+    lasting: false,
+    summary: `${names.container} is stopped because its pod's sandbox is replaced, mostly for a mismatch of cgroup drivers`,
+    advice: matchCgroupDrivers(names),
+    evidence: [excerpt(event.message)],
+  };
+}
+
+/** The kubelet itself stopped the last run, so whatever the log ends with is not why. */
+export function stoppedWithSandbox(evidence: ContainerEvidence): Diagnosis | undefined {
+  const isByKubelet = ownEvents(evidence).some(({ message }) => message.startsWith("Stopping container"));
+  const diagnosis = isByKubelet ? sandboxKeepsChanging(evidence) : undefined;
+  return diagnosis?.confidence === "Likely" ? diagnosis : undefined;
+}

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import type { ContainerEvidence } from "../../model/evidence.ts";
-import { diagnose } from "../diagnose.ts";
-import { crash, rows } from "../log/crash.fixture.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
+import { diagnose } from "./diagnose.ts";
+import { crash, rows } from "./log/crash.fixture.ts";
 import { ended, events, pasted, verdictOn, waiting } from "./kubelet.fixture.ts";
 
 const runc = (why: string) =>

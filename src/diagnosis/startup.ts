@@ -1,18 +1,109 @@
-import type { Diagnosis } from "../../model/diagnosis.ts";
-import type { ContainerEvidence } from "../../model/evidence.ts";
-import { cannotPull, failedByItself, ownEvents, startError } from "../container-status.ts";
-import { readPullError } from "../image/failed-pull.ts";
-import { damagedStore } from "../image/patterns.ts";
-import { NO_SUCH_PLATFORM, wrongArchitecture } from "../image/wrong-architecture.ts";
-import { namesIn } from "../names.ts";
-import { cgroupErrors, cgroupRefusal, limitErrors, runtimeErrors, runtimeFault } from "../node/patterns.ts";
-import { failedSandbox, readSandboxError, SANDBOX_FAILURE } from "../node/sandbox.ts";
-import { initOutOfMemory, nodeDiskFull } from "../resources/memory-and-disk.ts";
-import { anyOf, type ErrorPattern, type LogPattern, readMessage, unconfirmed } from "../rule.ts";
-import { readMissingReference } from "./missing-reference.ts";
+import type { Diagnosis } from "../model/diagnosis.ts";
+import type { ContainerEvidence } from "../model/evidence.ts";
+import { cannotPull, failedByItself, ownEvents, startError } from "./container-status.ts";
+import { readPullError } from "./image/failed-pull.ts";
+import { damagedStore } from "./image/patterns.ts";
+import { NO_SUCH_PLATFORM, wrongArchitecture } from "./image/wrong-architecture.ts";
+import { namesIn } from "./names.ts";
+import {
+  cgroupErrors,
+  cgroupRefusal,
+  failedSandbox,
+  limitErrors,
+  readSandboxError,
+  runtimeErrors,
+  runtimeFault,
+  SANDBOX_FAILURE,
+} from "./node.ts";
+import { initOutOfMemory, nodeDiskFull } from "./resources.ts";
+import {
+  anyOf,
+  type CauseFamily,
+  type ErrorPattern,
+  type Explain,
+  type LogPattern,
+  MAX_MESSAGE,
+  possible,
+  quoteAround,
+  readMessage,
+  unconfirmed,
+} from "./rule.ts";
+
+export const startupCauses = {
+  RunAsNonRootConflict: {
+    signs:
+      "The kubelet refuses a container with `runAsNonRoot` whose image runs as root, or names its user without a number.",
+    advice: "Set `securityContext.runAsUser`.",
+  },
+} satisfies CauseFamily;
+
+interface Reference {
+  of: "Secret" | "ConfigMap";
+  name?: string;
+  key?: string;
+}
+
+const NAME = String.raw`[a-z0-9][\w.-]{0,252}`;
+const KIND = "(?<kind>secret|configmap|config)";
+const PATTERNS = [
+  String.raw`couldn't find key (?<key>[\w.-]{1,253}) in ${KIND} (?:${NAME}/)?(?<name>${NAME})`,
+  String.raw`\b${KIND}s? \\{0,3}"(?<name>${NAME})\\{0,3}" not found`,
+  String.raw`references non-existent ${KIND} key(?:: (?<key>[\w.-]{1,253}))?`,
+].map((source) => new RegExp(source, "i"));
+
+/** Whether the API says that the reference is still missing. The kubelet's message may be minutes old. */
+function isStillMissing({ reference }: ContainerEvidence, { key }: Reference): boolean | undefined {
+  if (reference?.state === "absent") return true;
+  if (reference?.state !== "present") return undefined;
+  return key !== undefined && !reference.value.keys.includes(key);
+}
+
+function adviceFor(evidence: ContainerEvidence, { of, name, key }: Reference): string {
+  const { namespace, workload } = namesIn(evidence);
+  const otherwise = `or correct the reference in ${workload}, or mark it optional: true. The pod then starts by itself.`;
+  if (key || !name) {
+    return `Add the key with kubectl -n ${namespace} edit ${of.toLowerCase()} ${name ?? "NAME"}, ${otherwise}`;
+  }
+  const kind = of === "Secret" ? "secret generic" : "configmap";
+  return `Create it (kubectl -n ${namespace} create ${kind} ${name}) or see why the tool that should has not, ${otherwise}`;
+}
+
+function explain(evidence: ContainerEvidence, reference: Reference, quote: string): Diagnosis {
+  const { of, name, key } = reference;
+  const object = name ? `${of} ${name}` : `a mounted ${of}`;
+  const needed = key ? `the key ${key} in ${object}` : name ? object : `a key in ${object}`;
+  const { container } = namesIn(evidence);
+  const isMissing = name === undefined ? undefined : isStillMissing(evidence, reference);
+  if (isMissing === false) {
+    const summary = `${container} waited for ${needed}, which exists by now`;
+    const advice = "The kubelet tries again by itself within a few minutes.";
+    return { ...possible("MissingConfigReference", summary, advice), evidence: [quote] };
+  }
+  const isUnasked = (evidence.reference?.state ?? "notFetched") === "notFetched";
+  return {
+    cause: "MissingConfigReference",
+    confidence: evidence.logOnly ? "Likely" : "Confirmed",
+    // Whoever applied the workload may be about to create it.
+    lasting: false,
+    summary: `${container} needs ${needed}, which does not exist`,
+    advice: adviceFor(evidence, reference),
+    evidence: [quote, ...(isMissing ? [`the API confirms that ${needed} is missing`] : [])],
+    ...(name && isUnasked && { wants: [{ kind: "reference", of, name }] }),
+  };
+}
+
+/** Reads the kubelet's complaint about an environment variable or a volume. */
+function readMissingReference(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
+  const text = message.slice(0, MAX_MESSAGE);
+  const match = PATTERNS.map((pattern) => pattern.exec(text)).find(Boolean);
+  if (!match?.groups) return undefined;
+  const { kind = "", name, key } = match.groups;
+  const of = kind.toLowerCase() === "secret" ? "Secret" : "ConfigMap";
+  return explain(evidence, { of, name, key }, quoteAround(text, match));
+}
 
 /** Why the kubelet or the runtime refuses what the pod's spec asks for. */
-export const specErrors: ErrorPattern[] = [
+const specErrors: ErrorPattern[] = [
   {
     cause: "RunAsNonRootConflict",
     certain: true,
@@ -84,7 +175,7 @@ export const specErrors: ErrorPattern[] = [
   },
 ];
 
-export const deniedAtStart: ErrorPattern = {
+const deniedAtStart: ErrorPattern = {
   cause: "PermissionDenied",
   pattern: /permission denied|operation not permitted/i,
   summary: ({ container }) => `the runtime is denied something while it sets up ${container}`,
@@ -92,7 +183,7 @@ export const deniedAtStart: ErrorPattern = {
     `Check that runAsUser of ${place} may enter its workingDir and its volumes (fsGroup sets their group), and that SELinux or AppArmor does not deny it.`,
 };
 
-export const MOUNT_FAILURE = /MountVolume\.\w{1,32} failed|Unable to (?:attach or )?mount volumes/;
+const MOUNT_FAILURE = /MountVolume\.\w{1,32} failed|Unable to (?:attach or )?mount volumes/;
 const BEING_CREATED = new Set(["ContainerCreating", "PodInitializing"]);
 
 /** The node's limits come before the disk and cgroups, whose words they share. */
@@ -110,10 +201,10 @@ const START_ERRORS = [
 ];
 const MOUNT_ERRORS = [nodeDiskFull, ...specErrors, deniedAtStart];
 
-export function readStartError(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
+function readStartError(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
   if (SANDBOX_FAILURE.test(message)) return readSandboxError(message, evidence);
-  const wordings = MOUNT_FAILURE.test(message) ? MOUNT_ERRORS : START_ERRORS;
-  return readMissingReference(message, evidence) ?? readMessage(wordings, message, evidence);
+  const errors = MOUNT_FAILURE.test(message) ? MOUNT_ERRORS : START_ERRORS;
+  return readMissingReference(message, evidence) ?? readMessage(errors, message, evidence);
 }
 
 /** A container that the kubelet or the runtime will not create or start. */
@@ -138,7 +229,7 @@ export function stuckCreating(evidence: ContainerEvidence): Diagnosis | undefine
   return failedMount(evidence) ?? failedSandbox(evidence);
 }
 
-/** The same Events on a container that got further may be old, so they count only when nothing else does. */
+/** Sandbox Events of a container that got further may be old, so they count only when nothing else does. */
 export function earlierTroubleCreating(evidence: ContainerEvidence): Diagnosis | undefined {
   const diagnosis = cannotPull(evidence) || failedByItself(evidence) ? undefined : failedSandbox(evidence);
   return diagnosis && { ...diagnosis, confidence: "Possible", lasting: false };
@@ -153,24 +244,17 @@ const START_FAILURE = anyOf(
 const PULL_FAILURE =
   /Failed to pull (?:and unpack )?image(?: \\{0,3}"([\w.:/@-]{1,300})\\{0,3}")?|pulling image failed|PullImage .{0,300}failed|pull access denied|toomanyrequests: |manifest unknown/i;
 
+function onlyInPastedLog(pattern: RegExp, explain: Explain): LogPattern {
+  return { pattern, explain: (match, evidence) => (evidence.logOnly ? explain(match, evidence) : undefined) };
+}
+
 /** The kubelet's words in a node's journal or in pasted text. A container that says them speaks of other containers. */
 export const quotedKubeletPatterns: LogPattern[] = [
-  {
-    pattern: NO_SUCH_PLATFORM,
-    explain: (_, evidence) =>
-      evidence.logOnly
-        ? wrongArchitecture(evidence, "Likely", `${namesIn(evidence).image} has no build for its node`)
-        : undefined,
-  },
-  {
-    pattern: START_FAILURE,
-    explain: ({ input }, evidence) => (evidence.logOnly ? unconfirmed(readStartError(input, evidence)) : undefined),
-  },
-  {
-    pattern: PULL_FAILURE,
-    explain({ input, 1: image }, evidence) {
-      if (!evidence.logOnly) return undefined;
-      return readPullError(input, image ? { ...evidence, container: { ...evidence.container, image } } : evidence);
-    },
-  },
+  onlyInPastedLog(NO_SUCH_PLATFORM, (_, evidence) =>
+    wrongArchitecture(evidence, "Likely", `${namesIn(evidence).image} has no build for its node`),
+  ),
+  onlyInPastedLog(START_FAILURE, ({ input }, evidence) => unconfirmed(readStartError(input, evidence))),
+  onlyInPastedLog(PULL_FAILURE, ({ input, 1: image }, evidence) =>
+    readPullError(input, image ? { ...evidence, container: { ...evidence.container, image } } : evidence),
+  ),
 ];

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { diagnose } from "../diagnose.ts";
-import { crash } from "../log/crash.fixture.ts";
-import { ended, events, verdictOn } from "../startup/kubelet.fixture.ts";
+import { diagnose } from "./diagnose.ts";
+import { crash } from "./log/crash.fixture.ts";
+import { ended, events, verdictOn } from "./kubelet.fixture.ts";
 
 const FAILED = "Liveness probe failed: dial tcp 10.42.0.5:8080: connect: connection refused";
 const KILLED = "Container web failed liveness probe, will be restarted";

@@ -1,6 +1,6 @@
-import type { ContainerEvidence, PodEvent } from "../../model/evidence.ts";
-import { diagnose } from "../diagnose.ts";
-import { crash } from "../log/crash.fixture.ts";
+import type { ContainerEvidence, PodEvent } from "../model/evidence.ts";
+import { diagnose } from "./diagnose.ts";
+import { crash } from "./log/crash.fixture.ts";
 
 export function events(...messages: (string | Omit<PodEvent, "reason">)[]): Pick<ContainerEvidence, "events"> {
   const value = messages.map((it) => ({ reason: "Failed", ...(typeof it === "string" ? { message: it } : it) }));

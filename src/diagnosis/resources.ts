@@ -1,0 +1,289 @@
+import type { Confidence } from "../api/finding.ts";
+import type { Diagnosis } from "../model/diagnosis.ts";
+import type { ContainerEvidence, PodEvent } from "../model/evidence.ts";
+import type { Container, Probe } from "../model/objects.ts";
+import { excerpt } from "../text/excerpt.ts";
+import {
+  cannotPull,
+  failedByItself,
+  lastLogLines,
+  lastRun,
+  lastRunMs,
+  ownEvents,
+  wasStopped,
+} from "./container-status.ts";
+import { type Names, namesIn } from "./names.ts";
+import { anyOf, type CauseFamily, type ErrorPattern } from "./rule.ts";
+
+export const resourcesCauses = {
+  OutOfMemory: {
+    signs:
+      "The kubelet reports `OOMKilled`, or the program cannot allocate memory. Exit code 137 alone is only Possible.",
+    advice: "Raise `resources.limits.memory`, or make the program use less.",
+  },
+  HeapExhausted: {
+    signs: "The JVM, Node.js, .NET or PHP reaches its own limit on memory.",
+    advice: "Raise the runtime's heap size, and the container's limit with it.",
+  },
+  LivenessProbeKill: {
+    signs:
+      "Events show that a liveness or startup probe fails. Confirmed when they show the kill and the last run fits. If the log says why the program never came up, that is named instead.",
+    advice: "Correct the probe's port or path, raise its timeout, or add a `startupProbe`.",
+    followsBrokenProxy: true,
+  },
+  DiskFull: {
+    signs: "`no space left on device`, in a log or while an image is pulled.",
+    advice: "Enlarge the volume, or free space on the node.",
+  },
+} satisfies CauseFamily;
+
+const EXIT_KILLED = 137;
+const OOM_EVENT = /Memory cgroup out of memory|System OOM encountered|\bOOM-?kill/i;
+
+function memoryLimit(container: Container): string | undefined {
+  const limit = container.resources?.limits?.memory;
+  return limit && excerpt(limit);
+}
+
+function raiseLimit({ place }: Names): string {
+  return `Raise resources.limits.memory of ${place}, or make the program use less. A heap size such as -Xmx must leave room below the limit.`;
+}
+
+function outOfMemory(
+  evidence: ContainerEvidence,
+  confidence: Confidence,
+  statement: string,
+  shownBy: string,
+): Diagnosis {
+  const names = namesIn(evidence);
+  const limit = memoryLimit(evidence.container);
+  return {
+    cause: "OutOfMemory",
+    confidence,
+    // One kill does not show a crash loop, so `minRestarts` must pass first.
+    lasting: false,
+    summary: `${names.container} ${statement}${limit ? ` (its limit is ${limit})` : ""}`,
+    advice: limit
+      ? raiseLimit(names)
+      : `Set or raise resources.requests.memory and resources.limits.memory of ${names.place}. With no limit, it is ${names.node} that ran out.`,
+    evidence: [shownBy],
+  };
+}
+
+export function oomKilled(evidence: ContainerEvidence): Diagnosis | undefined {
+  const run = lastRun(evidence);
+  if (run?.reason !== "OOMKilled") return undefined;
+  const shownBy = `the last run ended as OOMKilled, with exit code ${run.exitCode}`;
+  return outOfMemory(evidence, evidence.logOnly ? "Likely" : "Confirmed", "is killed for lack of memory", shownBy);
+}
+
+/** Runtimes miss an OOM kill when it hits a child process, or when the whole node runs out. */
+export function killedWithoutReason(evidence: ContainerEvidence): Diagnosis | undefined {
+  const run = lastRun(evidence);
+  if (evidence.logOnly || run?.exitCode !== EXIT_KILLED || run.reason === "ContainerStatusUnknown") return undefined;
+  if (killedWhileWaiting(evidence)) return undefined;
+  const event = ownEvents(evidence).find(({ message }) => OOM_EVENT.test(message));
+  if (event) return outOfMemory(evidence, "Likely", "is killed for lack of memory", excerpt(event.message));
+  const shownBy = "the last run ended with exit code 137 (SIGKILL), and no reason is given";
+  return outOfMemory(evidence, "Possible", "is killed, perhaps for lack of memory", shownBy);
+}
+
+/** The runtime's error for a memory limit that is too low to start the container. */
+export const initOutOfMemory: ErrorPattern = {
+  cause: "OutOfMemory",
+  certain: true,
+  pattern:
+    /container init was OOM-killed|memory limit too low|minimum memory limit allowed|unable to set memory limit to \d{1,20} \(current usage|set memory limit \d{1,20} too low/i,
+  summary: ({ container }) => `the memory limit of ${container} is too low for it even to start`,
+  advice: ({ place }) =>
+    `Raise resources.limits.memory of ${place}, and check its unit: 128m is less than a byte, 128Mi is meant.`,
+};
+
+function heap(pattern: RegExp, runtime: string, setting: string): ErrorPattern {
+  return {
+    cause: "HeapExhausted",
+    deadly: true,
+    pattern,
+    summary: ({ container }) => `${runtime} in ${container} runs out of heap`,
+    advice: ({ place }) =>
+      `Raise ${setting} for ${place}, and resources.limits.memory with it. If it fills up at any size, look for a leak.`,
+  };
+}
+
+export const memoryErrors: ErrorPattern[] = [
+  heap(
+    /JavaScript heap out of memory|Reached heap limit|Ineffective mark-compacts|Allocation failed - process out of memory|Fatal JavaScript (?:OOM|out of memory)|ERR_WORKER_OUT_OF_MEMORY|<--- Last few GCs --->/i,
+    "Node.js",
+    "--max-old-space-size in NODE_OPTIONS",
+  ),
+  // The JVM's own flags, such as -XX:+ExitOnOutOfMemoryError, are printed by healthy programs.
+  heap(
+    /\bOutOfMemoryError\b(?!:? (?:unable to create|CUDA))(?<!(?:cuda|torch)\.OutOfMemoryError)|Java heap space|GC overhead limit exceeded|Too small (?:maximum|initial) heap/,
+    "the JVM",
+    "-Xmx or -XX:MaxRAMPercentage (or the limit of the area that the error names)",
+  ),
+  heap(/Allowed memory size of \d{1,20} bytes exhausted/, "PHP", "memory_limit"),
+  heap(/System\.OutOfMemoryException|GC heap initialization failed/, ".NET", "DOTNET_GCHeapHardLimit"),
+  {
+    cause: "OutOfMemory",
+    pattern: anyOf(
+      /runtime: (?:out of memory|cannot allocate)|insufficient memory for the Java Runtime|Could not reserve enough space for/,
+      /Native memory allocation \(\w{1,16}\) failed|std::bad_alloc|memory allocation of \d{1,20} bytes failed|^(?:[\w.]{0,80}_Array)?MemoryError\b/,
+      /Cannot allocate \d{1,20} bytes of memory|Memory cgroup out of memory|Perhaps out of memory\?|\bOOM[- ]?Killed\b|CUDA out of memory/,
+    ),
+    summary: ({ container }) => `${container} cannot get the memory that it asks for`,
+    advice: raiseLimit,
+  },
+  {
+    cause: "OutOfMemory",
+    vague: true,
+    pattern: /cannot allocate memory|\bENOMEM\b|\bout of memory\b|^Killed$|: {1,8}\d{1,8} Killed\b/i,
+    summary: ({ container }) => `${container} seems to run out of memory`,
+    advice: raiseLimit,
+  },
+];
+
+/** A full disk in a message of the kubelet or the runtime, where the disk can only be the node's. */
+export const nodeDiskFull: ErrorPattern = {
+  cause: "DiskFull",
+  certain: true,
+  pattern: /no space left on device|disk quota exceeded|not enough space on the disk/i,
+  summary: ({ container }) => `the node has no disk space left for ${container}`,
+  advice: ({ node }) =>
+    `On ${node}, look at df -h and df -i for the runtime's folder under /var/lib. Free space with crictl rmi --prune, or enlarge the disk.`,
+};
+
+export const volumeFull: ErrorPattern = {
+  cause: "DiskFull",
+  pattern: anyOf(
+    /no space left on device|\bENOSPC\b|disk quota exceeded|\bEDQUOT\b|\bSQLITE_FULL\b|\b(?:disk|volume|file ?system) (?:is )?full\b|StorageFull/,
+    /(?:not enough|insufficient|out of|no) (?:free |available )?(?:disk|storage) space|not enough (?:free )?space (?:on|in|left|available)/,
+    /database space exceeded|flood[- ]stage (?:disk )?watermark|Operating system error number 28\b|\berrno:? 28\b|\(os error 28\)|Detected low-disk space/,
+  ),
+  summary: ({ container }) => `${container} has no space left where it writes`,
+  advice: ({ place, namespace, node }) =>
+    `If ${place} writes to a claim, raise its spec.resources.requests.storage (kubectl -n ${namespace} get pvc) or remove old data. Otherwise check an emptyDir's sizeLimit, and df -h and df -i on ${node}.`,
+};
+
+type ProbeKind = "liveness" | "startup";
+
+const KILL = /failed (liveness|startup) probe|container "[\w-]{1,63}" is unhealthy, it will be killed/i;
+const FAILURE = /\b(liveness|startup) probe (?:failed|errored)/i;
+const TOLD_TO_STOP = /\bSIG(?:TERM|QUIT)\b|signal:? ?"?(?:15|term)|(?:termination|shutdown|terminated|TERM) signal/i;
+const LINES_SEARCHED = 15;
+const LAST_WORDS = 2;
+const GRACE_SECONDS = 30;
+
+const UNREACHABLE = anyOf(
+  /connection refused|ECONNREFUSED|no such host|ENOTFOUND|EAI_AGAIN|UnknownHost|no route to host|dial tcp|name or service not known/,
+  /(?:could not|cannot|can't|unable to|failed to) (?:connect|resolve|reach)|waiting for .{0,60}(?:database|postgres|mysql|redis|mongo|kafka)/,
+);
+/** A probe only reports that a program in this state is not up. A longer probe would not help. */
+const HELD_UP = anyOf(
+  UNREACHABLE,
+  /authentication failed|access denied for|is forbidden: |x509: |no matches for kind|could not find the requested resource/,
+  /OutOfMemoryError(?<!OnOutOfMemoryError)|heap out of memory|no space left|too many open files|permission denied|read-only file system/,
+  /address already in use|Envoy proxy is NOT ready|^panic: |\bfatal\b|^Traceback /,
+);
+
+interface ProbeEvents {
+  kill?: PodEvent;
+  failure?: PodEvent;
+}
+
+function probeEvents(evidence: ContainerEvidence): ProbeEvents {
+  const { container, pod } = evidence;
+  const isAlone = (pod?.spec.containers.length ?? 1) === 1 && evidence.role === "app";
+  const isProbed = isAlone || container.livenessProbe !== undefined || container.startupProbe !== undefined;
+  const events = ownEvents(evidence).filter((event) => {
+    if (event.container !== undefined) return true;
+    const named = /^Container ([\w-]{1,63}) failed /.exec(event.message)?.[1];
+    return named === undefined || isAlone ? isProbed : named === container.name;
+  });
+  return {
+    kill: events.find(({ message }) => KILL.test(message)),
+    failure: events.find(({ message }) => FAILURE.test(message)),
+  };
+}
+
+/** The seconds after which a container that never answers is killed. */
+function allowance({ initialDelaySeconds = 0, periodSeconds = 10, failureThreshold = 3 }: Probe): number {
+  return initialDelaySeconds + periodSeconds * failureThreshold;
+}
+
+function adviceFor(evidence: ContainerEvidence, kind: ProbeKind, failure = ""): string {
+  const field = `${kind}Probe of ${namesIn(evidence).place}`;
+  if (/statuscode: (?:40[0-5])|HTTP response to HTTPS|malformed HTTP|not found|no such file/i.test(failure)) {
+    return `The probe itself seems wrong: correct the path, port, scheme or command in ${field}.`;
+  }
+  if (/statuscode: 5/.test(failure)) {
+    return `The program answers that it is unhealthy, and its log should say why. Point ${field} at a check that does not depend on other services.`;
+  }
+  if (/deadline exceeded|timeout|timed out/i.test(failure)) {
+    return `Raise timeoutSeconds and failureThreshold in ${field}, and check that a CPU limit does not starve the program.`;
+  }
+  const probe = evidence.container[`${kind}Probe`];
+  const now = probe ? ` than about ${allowance(probe)} seconds` : "";
+  const longer = kind === "startup" ? "raise its failureThreshold" : "add a startupProbe";
+  return `Check that the program listens on the port in ${field}, and not on 127.0.0.1 alone. If it needs longer to start${now}, ${longer}.`;
+}
+
+function probeKill(evidence: ContainerEvidence, confidence: Confidence, { kill, failure }: ProbeEvents): Diagnosis {
+  const named = KILL.exec(kill?.message ?? "")?.[1] ?? FAILURE.exec(failure?.message ?? "")?.[1];
+  const isStartup = named ? named.toLowerCase() === "startup" : !evidence.container.livenessProbe;
+  const kind = isStartup && (named || evidence.container.startupProbe) ? "startup" : "liveness";
+  const exitCode = lastRun(evidence)?.exitCode;
+  return {
+    cause: "LivenessProbeKill",
+    confidence,
+    lasting: false,
+    summary: `${namesIn(evidence).container} ${confidence === "Possible" ? "may be" : "is"} killed because its ${kind} probe fails`,
+    advice: adviceFor(evidence, kind, failure?.message),
+    evidence: [
+      ...[failure, kill].flatMap((event) => (event ? [excerpt(event.message)] : [])),
+      ...(exitCode === undefined ? [] : [`the last run ended with exit code ${exitCode}`]),
+    ],
+  };
+}
+
+function logShows(evidence: ContainerEvidence, pattern: RegExp, lines = LINES_SEARCHED): boolean {
+  return lastLogLines(evidence, lines).some((line) => pattern.test(line.slice(0, 1000)));
+}
+
+/** The Events blame a probe, the last run fits, and the log gives no deeper reason. */
+export function killedByProbe(evidence: ContainerEvidence): Diagnosis | undefined {
+  const run = lastRun(evidence);
+  if (evidence.logOnly || !run || logShows(evidence, HELD_UP)) return undefined;
+  const shown = probeEvents(evidence);
+  if (!shown.kill && !shown.failure) return undefined;
+  if (!wasStopped(evidence)) {
+    return shown.kill && logShows(evidence, TOLD_TO_STOP) ? probeKill(evidence, "Likely", shown) : undefined;
+  }
+  const { startupProbe, livenessProbe } = evidence.container;
+  const endedBeforeAnyProbe = lastRunMs(evidence) / 1000 < ((startupProbe ?? livenessProbe)?.initialDelaySeconds ?? 0);
+  return probeKill(evidence, shown.kill && !endedBeforeAnyProbe ? "Confirmed" : "Likely", shown);
+}
+
+/** The program was still trying to reach something when a probe ended it, which is then the truer cause. */
+function killedWhileWaiting(evidence: ContainerEvidence): boolean {
+  const { kill, failure } = probeEvents(evidence);
+  const wasKilled = (kill ?? failure) !== undefined && lastRun(evidence)?.exitCode !== 0;
+  return wasKilled && logShows(evidence, UNREACHABLE, LAST_WORDS);
+}
+
+/** For a log that explains nothing: a program may exit with any code when told to stop, and Events expire. */
+export function perhapsKilledByProbe(evidence: ContainerEvidence): Diagnosis | undefined {
+  if (evidence.logOnly || cannotPull(evidence) || killedWhileWaiting(evidence)) return undefined;
+  if (failedByItself(evidence) && logShows(evidence, HELD_UP)) return undefined;
+  const run = lastRun(evidence);
+  const shown = probeEvents(evidence);
+  if (shown.kill) return probeKill(evidence, "Likely", shown);
+  if (shown.failure) return probeKill(evidence, wasStopped(evidence) ? "Likely" : "Possible", shown);
+
+  const probe = evidence.container.startupProbe ?? evidence.container.livenessProbe;
+  if (!probe || !run || !wasStopped(evidence)) return undefined;
+  const period = probe.periodSeconds ?? 10;
+  const overdue = lastRunMs(evidence) / 1000 - allowance(probe) - (run.exitCode === 137 ? GRACE_SECONDS : 0);
+  const fits = run.exitCode === 143 || logShows(evidence, TOLD_TO_STOP) || Math.abs(overdue) <= period;
+  return fits ? probeKill(evidence, "Possible", shown) : undefined;
+}
