@@ -1,3 +1,4 @@
+import { policiesOf } from "../analysis/read-policy.ts";
 import type { KubeReader } from "../kube/access.ts";
 import { INVALID_NAME, isStatus } from "../kube/errors.ts";
 import { partOf } from "../kube/parts.ts";
@@ -5,7 +6,6 @@ import type { Part } from "../model/evidence.ts";
 import type { Platform } from "../model/image.ts";
 import type { KubeObject, ObjectRef } from "../model/objects.ts";
 import type { Unchecked } from "../model/report.ts";
-import { policiesOf } from "../analysis/read-policy.ts";
 import { listWebhookConfigurations } from "../workloads/injectors.ts";
 import { SharedReads } from "../workloads/shared-reads.ts";
 import { type ClusterContext, Inventory, KINDS, type ScanInput, withTemplate } from "./inventory.ts";

@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { fallbackPolicy } from "../analysis/read-policy.ts";
 import type { Finding } from "../api/finding.ts";
 import type { PolicySpec } from "../api/policy.ts";
 import type { SearchScope } from "../images/scope.ts";
@@ -20,7 +21,6 @@ import type {
   Requirement,
 } from "../model/objects.ts";
 import type { Unchecked } from "../model/report.ts";
-import { fallbackPolicy } from "../analysis/read-policy.ts";
 import { policiesFor, type Policy } from "../policy/policies.ts";
 import { startedBy } from "../shell/command-line.ts";
 import { isWorkloadKind, workloadOf } from "../workloads/adapters.ts";
@@ -128,12 +128,8 @@ function containersIn(spec: PodSpec): Container[] {
 
 /** Just enough of a controller to tell its pods' own containers from injected ones. */
 function outlineOf({ object: { apiVersion, kind, metadata }, template }: TemplateObject): KubeObject {
-  const containers = containersIn(template.spec).map(({ name, image, command, args }) => ({
-    name,
-    image,
-    command,
-    args,
-  }));
+  const all = containersIn(template.spec);
+  const containers = all.map(({ name, image, command, args }) => ({ name, image, command, args }));
   const stamp = { template: { spec: { containers } } };
   const spec = kind === "CronJob" ? { jobTemplate: { spec: stamp } } : stamp;
   return { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace }, spec } as KubeObject;

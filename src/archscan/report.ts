@@ -105,7 +105,7 @@ function findingOf(result: ScanResult, platform: string): ScanFinding {
   return { ...finding, image, verdict: verdictOf(result), ...extras };
 }
 
-/** What surely breaks, then what hides it, then what has no replacement. An image's findings stay together. */
+/** By confidence, then mislabelled first, then those with no replacement first. An image's findings stay together. */
 function worstFirst(findings: ScanFinding[]): ScanFinding[] {
   const rank = ({ verdict, confidence, replacement }: ScanFinding): string =>
     [
@@ -149,16 +149,12 @@ export function reportOf(
     why: whyOf(group[0]),
     ...listed(group),
   }));
+  const workloads = new Set(results.map(({ use }) => refKey(use.workload.target))).size;
   return {
     findings: [...findingsOf(having("Mislabelled", "NoBuild")), ...(failOnKeptOff ? keptOff : [])],
     unchecked: [...gaps, ...unread],
     keptOff: failOnKeptOff ? [] : keptOff,
     fine: groupsOf(having("Fine"), imageOf).map(listed),
-    scanned: {
-      platform,
-      scope,
-      workloads: new Set(results.map(({ use }) => refKey(use.workload.target))).size,
-      images,
-    },
+    scanned: { platform, scope, workloads, images },
   };
 }

@@ -35,9 +35,11 @@ test("images are asked for several at once, and each once however it is spelt, e
   for (const [index, image] of names.flatMap((name) => [name, `docker.io/library/${name}:latest`]).entries())
     await inventory.add(withTemplate(controller("Deployment", `w${index}`, {}, [{ name: "app", image }])));
 
-  const progress = {
-    count: async (_title, _total, run) => void (await run((_name, work) => work())),
-  } as ScanTools["progress"];
+  const progress: ScanTools["progress"] = {
+    async count(_title, _total, run) {
+      await run((_name, work) => work());
+    },
+  };
   const results = await scan(await inventory.finish(), { platform: ARM64, cluster, registries, progress });
   expect(results.map(({ compatibility }) => compatibility.kind)).toEqual(Array.from({ length: 40 }, () => "Unchecked"));
   expect(asked).toEqual(names);

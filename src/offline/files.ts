@@ -37,6 +37,10 @@ export function openInput(path: string, stdin: AsyncIterable<Buffer>): InputFile
   return { name, chunks: read() };
 }
 
+export function requireStdinOnce(paths: string[]): void {
+  if (paths.filter((path) => path === "-").length > 1) throw new InputError("standard input can be read only once");
+}
+
 /** False too for a path that cannot be looked at, since reading it will say why. */
 export async function isFolder(path: string): Promise<boolean> {
   const found = path === "-" ? undefined : await stat(path).catch(() => undefined);

@@ -2,7 +2,7 @@ import { describeRef } from "../kube/refs.ts";
 import type { KubeObject } from "../model/objects.ts";
 import type { Unchecked } from "../model/report.ts";
 import { SavedContent } from "./content.ts";
-import { filesIn, InputError, type InputFile, isFolder, openInput } from "./files.ts";
+import { filesIn, InputError, type InputFile, isFolder, openInput, requireStdinOnce } from "./files.ts";
 import { LogStreams } from "./logs.ts";
 import { type Command, readCommand } from "./mixed/commands.ts";
 import { MixedReader } from "./mixed/reader.ts";
@@ -89,9 +89,7 @@ function notePodsWithoutStatus(content: SavedContent): void {
 
 /** Reads saved output. Throws InputError for a file that cannot be read or understood. */
 export async function readSaved({ files, logs, stdin }: SavedInputs): Promise<SavedState> {
-  if ([...files, ...logs].filter((path) => path === "-").length > 1) {
-    throw new InputError("standard input can be read only once");
-  }
+  requireStdinOnce([...files, ...logs]);
   const content = new SavedContent();
   for (const path of files) {
     if (await isFolder(path)) await readFolder(path, content, stdin);

@@ -1,12 +1,12 @@
+import { readPolicy } from "../../analysis/read-policy.ts";
 import { API_VERSION } from "../../api/names.ts";
 import type { RemediationPolicy } from "../../api/policy.ts";
 import type { Platform } from "../../model/image.ts";
 import type { KubeObject, ObjectRef } from "../../model/objects.ts";
-import { filesIn, InputError, type InputFile, isFolder, openInput } from "../../offline/files.ts";
+import { filesIn, InputError, type InputFile, isFolder, openInput, requireStdinOnce } from "../../offline/files.ts";
 import { MAX_JSON_LENGTH, MAX_YAML_LENGTH, MIB } from "../../offline/limits.ts";
 import { JsonValues, lineCounter, parseYaml } from "../../offline/objects/parse.ts";
 import { decodeText } from "../../offline/text.ts";
-import { readPolicy } from "../../analysis/read-policy.ts";
 import { type ClusterContext, Inventory, KINDS, type ScanInput, type TemplateObject } from "../inventory.ts";
 import { type Contents, contentsOf, credentialsSchema, type Document, type Other, RENDER_FIRST } from "./objects.ts";
 
@@ -41,7 +41,7 @@ function jsonDocuments(text: string, at: (position: number) => string): Document
   const documents: Document[] = [];
   for (const parsed of json.parse()) {
     if ("errorAt" in parsed) return undefined;
-    documents.push({ value: parsed.value, source: at(documents.length && parsed.start), hasBraces: false });
+    documents.push({ value: parsed.value, source: at(documents.length === 0 ? 0 : parsed.start), hasBraces: false });
   }
   return documents;
 }
@@ -133,8 +133,7 @@ function contextOf(others: Other[]): ClusterContext {
 
 /** Throws InputError for a given file that cannot be understood, and for input with no workload. */
 export async function readManifests(inputs: ManifestInputs, platform: Platform): Promise<ScanInput> {
-  if (inputs.paths.filter((path) => path === "-").length > 1)
-    throw new InputError("standard input can be read only once");
+  requireStdinOnce(inputs.paths);
   const read: Contents[][] = [];
   for (const path of inputs.paths)
     read.push((await isFolder(path)) ? await readFolder(path, inputs) : [await readFile(path, inputs)]);

@@ -73,8 +73,7 @@ export function isoTime(text: string | undefined): string | undefined {
   return Number.isNaN(time) ? undefined : new Date(time).toISOString();
 }
 
-// What is built here goes through the same schemas as an object from a file.
-
+/** What is built here goes through the same schemas as an object from a file. */
 type Raw = Record<string, unknown>;
 
 export interface DescribedContainer {

@@ -87,7 +87,8 @@ export class JsonValues {
       try {
         yield { value: JSON.parse(source), start: end - source.trimStart().length };
       } catch (error) {
-        return yield { errorAt: start + positionOf(error as SyntaxError, source) };
+        yield { errorAt: start + positionOf(error as SyntaxError, source) };
+        return;
       }
       start = end;
     }

@@ -21,15 +21,8 @@ const identifier = word.transform(shellSafe);
 const name = identifier.refine((value) => value !== "");
 const text = maybe(word);
 const flag = maybe(z.boolean());
-const integer = maybe(
-  z.union([
-    z.int(),
-    z
-      .string()
-      .regex(/^-?\d{1,10}$/)
-      .transform(Number),
-  ]),
-);
+const digits = z.string().regex(/^-?\d{1,10}$/);
+const integer = maybe(z.union([z.int(), digits.transform(Number)]));
 
 export function maskMessage(value: string): string {
   return sanitizeLines(value.slice(0, MAX_MESSAGE_LENGTH)).join("\n");
@@ -58,14 +51,7 @@ const metadata = z.object({
 });
 
 const conditions = listOf(
-  z.object({
-    type: name,
-    status: word,
-    reason: text,
-    message,
-    lastTransitionTime: text,
-    lastHeartbeatTime: text,
-  }),
+  z.object({ type: name, status: word, reason: text, message, lastTransitionTime: text, lastHeartbeatTime: text }),
 );
 
 const kubeObject = z.object({ apiVersion: word.catch("v1"), kind: name, metadata });
@@ -196,20 +182,17 @@ const statuses = listOf(
   }),
 );
 
+const podStatus = z.object({
+  phase: text,
+  reason: text,
+  startTime: text,
+  conditions,
+  initContainerStatuses: statuses,
+  containerStatuses: statuses,
+});
+
 export const podSchema: z.ZodType<Pod> = kubeObject
-  .extend({
-    spec: podSpec.catch(() => ({ containers: [] })),
-    status: maybe(
-      z.object({
-        phase: text,
-        reason: text,
-        startTime: text,
-        conditions,
-        initContainerStatuses: statuses,
-        containerStatuses: statuses,
-      }),
-    ),
-  })
+  .extend({ spec: podSpec.catch(() => ({ containers: [] })), status: maybe(podStatus) })
   .transform(withSpecsForStatuses);
 
 /** People cut the spec out of a pod to keep a report short. */
@@ -222,14 +205,9 @@ function withSpecsForStatuses(pod: Pod): Pod {
   return { ...pod, spec: { ...spec, containers, initContainers } };
 }
 
-export const nodeSchema: z.ZodType<Node> = kubeObject.extend({
-  status: maybe(
-    z.object({
-      conditions,
-      nodeInfo: maybe(z.object({ architecture: text, operatingSystem: text, kernelVersion: text, osImage: text })),
-    }),
-  ),
-});
+const nodeInfo = maybe(z.object({ architecture: text, operatingSystem: text, kernelVersion: text, osImage: text }));
+
+export const nodeSchema: z.ZodType<Node> = kubeObject.extend({ status: maybe(z.object({ conditions, nodeInfo })) });
 
 export interface Owner extends KubeObject {
   spec?: { template?: PodTemplate };
@@ -262,43 +240,14 @@ export const eventSchema = z.object({
 const keysOnly = maybe(
   z.record(z.string(), z.unknown()).transform((data) => Object.fromEntries(Object.keys(data).map((key) => [key, ""]))),
 );
-const keyed = kubeObject.extend({ data: keysOnly, binaryData: keysOnly, stringData: keysOnly });
-const addresses = listOf(z.object({ ip: text }));
+const keyed = kubeObject.extend({ data: keysOnly, binaryData: keysOnly });
+const ports = listOf(z.object({ port: z.int() }));
+const endpoints = listOf(z.object({ conditions: maybe(z.object({ ready: flag })) }));
 
-/** The kinds that a rule may look up. */
+/** The kinds that a rule may look up, with the fields that evidence/lookups.ts reads. */
 export const LOOKUP_SCHEMAS = new Map<string, z.ZodType<KubeObject>>([
   ["Secret", keyed],
   ["ConfigMap", keyed],
-  [
-    "Service",
-    kubeObject.extend({
-      spec: z.object({
-        type: text,
-        clusterIP: text,
-        clusterIPs: listOf(word),
-        externalName: text,
-        selector: labels,
-        ports: listOf(z.object({ name: text, port: z.int() })),
-      }),
-    }),
-  ],
-  ["Endpoints", kubeObject.extend({ subsets: listOf(z.object({ addresses, notReadyAddresses: addresses })) })],
-  [
-    "EndpointSlice",
-    kubeObject.extend({
-      endpoints: listOf(z.object({ addresses: listOf(word), conditions: maybe(z.object({ ready: flag })) })),
-    }),
-  ],
-  [
-    "APIService",
-    kubeObject.extend({
-      spec: z.object({
-        group: text,
-        version: text,
-        service: maybe(z.object({ namespace: name, name, port: integer })),
-      }),
-      status: maybe(z.object({ conditions })),
-    }),
-  ],
-  ["HelmChart", kubeObject],
+  ["Service", kubeObject.extend({ spec: z.object({ type: text, clusterIP: text, selector: labels, ports }) })],
+  ["EndpointSlice", kubeObject.extend({ endpoints })],
 ]);

@@ -49,11 +49,11 @@ export function indexByPod<T extends PodName>(items: T[]): (name: PodName) => T[
 
 /** Finds the pods whose status is in the files. */
 export function podsWithStatus({ pods }: SavedContent): (name: PodName) => PodName[] {
-  const held = pods.filter(({ status }) => status);
-  return indexByPod(held.map(({ metadata }) => ({ namespace: metadata.namespace, pod: metadata.name })));
+  const withStatus = pods.filter(({ status }) => status);
+  return indexByPod(withStatus.map(({ metadata }) => ({ namespace: metadata.namespace, pod: metadata.name })));
 }
 
-const NO_NEWS = /Schedul|SandboxChanged|SuccessfulAttachVolume|AddedInterface/;
+const ROUTINE_REASONS = /Schedul|SandboxChanged|SuccessfulAttachVolume|AddedInterface/;
 
 /** Finds a pod's Events, oldest first. */
 type EventIndex = (pod: ObjectMeta) => SavedEvent[];
@@ -68,9 +68,9 @@ function indexEvents({ events }: SavedContent): EventIndex {
 
 /** True when the kubelet's last word on a pod is a warning. The scheduler's are over once the pod has a node. */
 function endsInWarning(events: SavedEvent[]): boolean {
-  const told = events.filter(({ reason }) => !NO_NEWS.test(reason));
-  const newest = told.at(-1)?.time;
-  return told.some(({ isWarning, time }) => isWarning && time === newest);
+  const relevant = events.filter(({ reason }) => !ROUTINE_REASONS.test(reason));
+  const newest = relevant.at(-1)?.time;
+  return relevant.some(({ isWarning, time }) => isWarning && time === newest);
 }
 
 type States = Pick<ContainerStatus, "state" | "lastState">;
@@ -109,6 +109,7 @@ function statesOfEvents(events: SavedEvent[]): States | undefined {
   return isStuck ? waiting("ContainerCreating", -1) : undefined;
 }
 
+/** What the files say of a pod that they do not hold. */
 interface Mention {
   owner: LogOwner;
   target: ObjectRef;
@@ -118,11 +119,8 @@ interface Mention {
   events?: SavedEvent[];
 }
 
-/** The container of a pod that the files mention but do not hold. */
-export function inferContainer(
-  { owner, target, inferredFrom, states, row, events = [] }: Mention,
-  targets: Targets,
-): SavedContainer {
+export function inferContainer(mention: Mention, targets: Targets): SavedContainer {
+  const { owner, target, inferredFrom, states, row, events = [] } = mention;
   const template = targets.templateOf(target);
   const isInit = row?.status.startsWith("Init:") ?? false;
   const candidates = (isInit ? template?.initContainers : template?.containers) ?? [];
@@ -167,7 +165,7 @@ function detectedContainers(content: SavedContent, eventsOf: EventIndex, targets
 }
 
 function inferredContainers(content: SavedContent, eventsOf: EventIndex, targets: Targets): SavedContainer[] {
-  const held = podsWithStatus(content);
+  const withStatus = podsWithStatus(content);
   const rowsOf = indexByPod(content.rows);
   const mentionsOf = indexByPod<PodName>([...content.rows, ...content.events]);
   const loggedAs = indexByPod(content.logs.map(({ owner: { namespace, pod = "" } }) => ({ namespace, pod })));
@@ -175,24 +173,20 @@ function inferredContainers(content: SavedContent, eventsOf: EventIndex, targets
   const hasPodList = content.pods.length > 0 || content.rows.length > 0;
   return [...content.rows, ...(hasPodList ? [] : content.events)].flatMap((mention) => {
     const mentions = mentionsOf(mention);
-    if (held(mention).length > 0 || mentions[0] !== mention) return [];
+    if (withStatus(mention).length > 0 || mentions[0] !== mention) return [];
     const { pod } = mention;
     const namespace = [...mentions, ...loggedAs(mention)].find((each) => each.namespace)?.namespace;
     const events = eventsOf({ namespace, name: pod });
     const rows = rowsOf(mention);
     const row: PodRow | undefined = rows.find(statesOfRow) ?? rows[0];
-    const listed = row && statesOfRow(row);
-    const mayFail = !row || listed || /^(?:ContainerCreating|Init:\d)/.test(row.status);
-    const told = mayFail && !row?.status.endsWith("OOMKilled") ? statesOfEvents(events) : undefined;
-    if (!listed && !told) return [];
+    const fromRow = row && statesOfRow(row);
+    const mayFail = !row || fromRow || /^(?:ContainerCreating|Init:\d)/.test(row.status);
+    const fromEvents = mayFail && !row?.status.endsWith("OOMKilled") ? statesOfEvents(events) : undefined;
+    if (!fromRow && !fromEvents) return [];
     const owner = { namespace, pod, container: events.findLast((each) => each.isWarning && each.container)?.container };
     const target = targets.ofName(namespace, pod);
-    return [
-      inferContainer(
-        { owner, target, row, events, states: told ?? listed, inferredFrom: told ? "events" : "row" },
-        targets,
-      ),
-    ];
+    const inferredFrom = fromEvents ? "events" : "row";
+    return [inferContainer({ owner, target, row, events, states: fromEvents ?? fromRow, inferredFrom }, targets)];
   });
 }
 

@@ -56,7 +56,7 @@ function evidenceOf(failing: SavedContainer, node: Part<NodeFacts>): ContainerEv
   };
 }
 
-/** The replica of which the files tell the most speaks for the others. */
+/** The evidence comes from the replica about which the files hold the most. */
 function weightOf({ log, inferredFrom, events }: SavedContainer): number {
   return (log ? 4 : 0) + (inferredFrom ? 0 : 2) + (events.length > 0 ? 1 : 0);
 }
@@ -103,14 +103,8 @@ export function problemsOf(content: SavedContent): SavedProblem[] {
 
 /** Finds the facts of a node by its name. A pod on an unnamed node is on the only node, if there is only one. */
 function nodeFinder(nodes: Node[]): (name: string | undefined) => Part<NodeFacts> {
-  const known = new Map(
-    nodes
-      .map((node): [string, NodeFacts] => [
-        node.metadata.name,
-        { name: node.metadata.name, platform: platformOf(node) },
-      ])
-      .filter(([, { platform }]) => platform.architecture !== "unknown"),
-  );
+  const facts = nodes.map((node): NodeFacts => ({ name: node.metadata.name, platform: platformOf(node) }));
+  const known = new Map(facts.flatMap((node) => (node.platform.architecture === "unknown" ? [] : [[node.name, node]])));
   const isAlone = new Set(nodes.map(({ metadata }) => metadata.name)).size === 1;
   const only = isAlone ? [...known.values()][0] : undefined;
   return (name) => {

@@ -90,7 +90,7 @@ function rankOf({ owner, isGiven, lines }: SavedLog): number {
 
 /** Gives each log to its failing container, and returns a container for each of the rest that deserves one. */
 export function assignLogs(content: SavedContent, known: SavedContainer[], targets: Targets): SavedContainer[] {
-  const held = podsWithStatus(content);
+  const withStatus = podsWithStatus(content);
   const rowsOf = indexByPod(content.rows);
   const errors = new Set<string | undefined>();
   const ranked = content.logs.map((log) => ({ log, rank: rankOf(log) })).sort((a, b) => a.rank - b.rank);
@@ -99,7 +99,7 @@ export function assignLogs(content: SavedContent, known: SavedContainer[], targe
     const { namespace, pod, container, image } = log.owner;
     const failing = containerOfLog(log, known);
     // Healthy containers log errors too.
-    if (!failing && pod && held({ namespace, pod }).length > 0) return [];
+    if (!failing && pod && withStatus({ namespace, pod }).length > 0) return [];
     const error = lastError(log);
     if (rank >= 2 && (error === undefined || errors.has(error))) return [];
     // A run of the image elsewhere only stands in for a log that is missing.
@@ -118,8 +118,7 @@ export function assignLogs(content: SavedContent, known: SavedContainer[], targe
     const target = failing?.target ?? targetOfLog(log, targets);
     const owner = { ...log.owner, namespace: namespace ?? target.namespace };
     const states = row && statesOfRow(row);
-    return [
-      { ...inferContainer({ owner, target, row, states, events: failing?.events, inferredFrom: "log" }, targets), log },
-    ];
+    const mention = { owner, target, row, states, events: failing?.events, inferredFrom: "log" } as const;
+    return [{ ...inferContainer(mention, targets), log }];
   });
 }

@@ -14,7 +14,7 @@ function keyOf(kind: string, namespace: string | undefined, name: string): strin
   return `${kind}/${namespace ?? ""}/${name}`;
 }
 
-/** Finds a pod's workload as far as the files show it. Nothing is changed on this word, so nothing is verified. */
+/** Finds a pod's workload as far as the files show it. Owners are not verified, since nothing is repaired from files. */
 export class Targets {
   private readonly owners = new Map<string, Owner>();
 
