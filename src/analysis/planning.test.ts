@@ -4,7 +4,8 @@ import type { RemedyName } from "../api/policy.ts";
 import type { Reason } from "../api/reasons.ts";
 import { ApiError } from "../kube/errors.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
-import type { Outcome, Refusal } from "../model/plan.ts";
+import type { Plan, Refusal } from "../model/plan.ts";
+import { Refused } from "../model/refused.ts";
 import { REMEDIES } from "../remedies/index.ts";
 import type { Remedy, RemedyContext } from "../remedies/remedy.ts";
 import { workloadOf } from "../workloads/adapters.ts";
@@ -15,28 +16,26 @@ import { NOT_OBSERVED } from "./pod-origin.ts";
 /** A remedy's answer: "plan", "none", "denied", "down", or the reason of its refusal. */
 type Answers = Partial<Record<RemedyName, string>>;
 
+const UNBANNED: Partial<RemedyContext> = { diagnosis: { advice: "Raise it." } as Diagnosis, isBanned: () => false };
+
 function remedyOf(name: RemedyName, answer: string): Remedy {
-  const outcomes: Record<string, Outcome | undefined> = {
-    none: undefined,
-    plan: {
-      plan: {
-        remedy: name,
-        action: `use ${name}`,
-        steps: [{ kind: "patch", target: TARGET, changes: [] }],
-        success: { kind: "podsRun", containers: ["app"] },
-      },
-    },
+  const plan: Plan = {
+    remedy: name,
+    action: `use ${name}`,
+    steps: [{ kind: "patch", target: TARGET, changes: [] }],
+    success: { kind: "podsRun", containers: ["app"] },
   };
   return {
     ...(REMEDIES.find((remedy) => remedy.name === name) as Remedy),
     causes: ["OutOfMemory"],
     provesItsCase: name === "rollback",
-    plan: async () => {
+    keepsAdvice: false,
+    async *plans() {
       if (answer === "denied") throw new ApiError(403, "forbidden");
       if (answer === "down") throw new ApiError(503, "unavailable");
-      return answer in outcomes
-        ? outcomes[answer]
-        : { refusal: { reason: answer as Reason, advice: `${answer}.`, outranks: answer === "Newer" } };
+      if (answer === "plan") yield plan;
+      else if (answer !== "none")
+        throw new Refused({ reason: answer as Reason, advice: `${answer}.`, outranks: answer === "Newer" });
     },
   };
 }
@@ -56,10 +55,10 @@ async function outcome(answers: Answers, { enabled = {}, confidence = "Confirmed
     remedies: Object.fromEntries(Object.entries(enabled).map(([name, value]) => [name, { enabled: value }])),
   });
   const obstacle = paused ? ({ reason: "Paused", advice: "Paused." } as const) : undefined;
-  const subject = { workload: { ...workloadOf(controller("Deployment")), obstacle } } as RemedyContext;
+  const context = { ...UNBANNED, workload: { ...workloadOf(controller("Deployment")), obstacle } } as RemedyContext;
   const diagnosis: Diagnosis = { cause: "OutOfMemory", confidence, summary: "", advice: "Raise it.", lasting: false };
   const result = await planFor(remedies, spec, diagnosis, async () =>
-    error ? Promise.reject(error) : (hold ?? subject),
+    error ? Promise.reject(error) : (hold ?? context),
   );
   return "steps" in result ? result.action : `${result.reason}: ${result.advice}`;
 }
@@ -116,7 +115,11 @@ it.each([
 ])("a running bare pod in which only app restarts has for %s: %j", async (name, expected) => {
   const bare = pod({ app: crashing(3), once: ended(run(1)) });
   Object.assign(bare.spec.containers[1] ?? {}, { restartPolicy: "Never" });
-  const subject = { workload: { ...barePod(bare), ref: TARGET }, evidence: { container: { name } } } as RemedyContext;
+  const context = {
+    ...UNBANNED,
+    workload: { ...barePod(bare), ref: TARGET },
+    evidence: { container: { name } },
+  } as RemedyContext;
   const diagnosis: Diagnosis = {
     cause: "OutOfMemory",
     confidence: "Confirmed",
@@ -125,7 +128,7 @@ it.each([
     lasting: false,
   };
   const { spec } = policy({ remedies: { memoryLimit: { enabled: true } } });
-  expect(await planFor([remedyOf("memoryLimit", "plan")], spec, diagnosis, async () => subject)).toMatchObject(
+  expect(await planFor([remedyOf("memoryLimit", "plan")], spec, diagnosis, async () => context)).toMatchObject(
     expected,
   );
 });

@@ -4,11 +4,32 @@ import { ApiError } from "../kube/errors.ts";
 import { refKey } from "../kube/refs.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { Outcome, Plan, Refusal } from "../model/plan.ts";
+import { refusalOf } from "../model/refused.ts";
 import type { Remedy, RemedyContext } from "../remedies/remedy.ts";
 
-async function ask(remedy: Remedy, subject: RemedyContext): Promise<Outcome | undefined> {
-  const outcome = await remedy.plan(subject);
-  const { workload, evidence } = subject;
+/** The remedy's first plan that is not banned, or why it has none. Undefined where this is not its kind of case. */
+export async function outcomeOfRemedy(remedy: Remedy, context: RemedyContext): Promise<Outcome | undefined> {
+  const { advice } = context.diagnosis;
+  const banned: string[] = [];
+  try {
+    const plans = remedy.plans(context);
+    let step = await plans.next();
+    for (; !step.done; step = await plans.next()) {
+      if (!context.isBanned(step.value)) return { plan: step.value };
+      banned.push(step.value.action);
+    }
+    if (banned.length === 0) return undefined;
+    const { tried = `Already tried and reverted: ${banned.join("; ")}.`, next = advice } = step.value ?? {};
+    return { refusal: { reason: "Banned", advice: `${tried} ${next}` } };
+  } catch (error) {
+    const refusal = refusalOf(error);
+    return { refusal: remedy.keepsAdvice ? { ...refusal, advice: `${refusal.advice} ${advice}`.trim() } : refusal };
+  }
+}
+
+async function ask(remedy: Remedy, context: RemedyContext): Promise<Outcome | undefined> {
+  const outcome = await outcomeOfRemedy(remedy, context);
+  const { workload, evidence } = context;
   const obstacle = workload.obstacle ?? workload.obstacleFor?.(evidence.container.name);
   if (!obstacle || !outcome || !("plan" in outcome)) return outcome;
   const { steps, action, success } = outcome.plan;
@@ -17,10 +38,10 @@ async function ask(remedy: Remedy, subject: RemedyContext): Promise<Outcome | un
   return { refusal: { ...obstacle, advice: `${obstacle.advice} The fix: ${action}.` } };
 }
 
-async function firstPlan(remedies: Remedy[], subject: RemedyContext): Promise<Plan | Refusal | undefined> {
+async function firstPlan(remedies: Remedy[], context: RemedyContext): Promise<Plan | Refusal | undefined> {
   let firstRefusal: Refusal | undefined;
   for (const remedy of remedies) {
-    const outcome = await ask(remedy, subject);
+    const outcome = await ask(remedy, context);
     if (outcome && "plan" in outcome) return outcome.plan;
     if (!firstRefusal || outcome?.refusal.outranks) firstRefusal = outcome?.refusal;
     // It may yet have a plan, and a later remedy's is the lesser one.
@@ -33,11 +54,11 @@ async function firstPlan(remedies: Remedy[], subject: RemedyContext): Promise<Pl
 async function withOffer(
   refusal: Refusal,
   unused: Remedy[],
-  openCase: () => Promise<RemedyContext | Refusal>,
+  openContext: () => Promise<RemedyContext | Refusal>,
 ): Promise<Refusal> {
   if (refusal.reason === "NotProved" || unused.length === 0) return refusal;
-  const plan = await openCase()
-    .then((subject) => ("reason" in subject ? undefined : firstPlan(unused, subject)))
+  const plan = await openContext()
+    .then((context) => ("reason" in context ? undefined : firstPlan(unused, context)))
     .catch((error: unknown) => {
       if (!(error instanceof ApiError)) throw error;
     });
@@ -53,7 +74,7 @@ export async function planFor(
   remedies: Remedy[],
   policy: PolicySpec,
   { cause, confidence, advice, notProved }: Diagnosis,
-  openCase: () => Promise<RemedyContext | Refusal>,
+  openContext: () => Promise<RemedyContext | Refusal>,
 ): Promise<Plan | Refusal> {
   if (notProved) {
     return {
@@ -78,9 +99,9 @@ export async function planFor(
     : { reason: unproved.length > 0 ? "NotProved" : "NoRemedy", advice };
 
   const [enabled, unused] = [askable.filter(isEnabled), askable.filter(isUnused)];
-  if (enabled.length === 0) return await withOffer(otherwise, unused, openCase);
-  const subject = await openCase();
-  if ("reason" in subject) return subject;
-  const result = (await firstPlan(enabled, subject)) ?? otherwise;
-  return "steps" in result ? result : await withOffer(result, unused, async () => subject);
+  if (enabled.length === 0) return await withOffer(otherwise, unused, openContext);
+  const context = await openContext();
+  if ("reason" in context) return context;
+  const result = (await firstPlan(enabled, context)) ?? otherwise;
+  return "steps" in result ? result : await withOffer(result, unused, async () => context);
 }

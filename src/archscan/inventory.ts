@@ -2,8 +2,7 @@ import { LRUCache } from "lru-cache";
 import { fallbackPolicy } from "../analysis/read-policy.ts";
 import type { Finding } from "../api/finding.ts";
 import type { PolicySpec } from "../api/policy.ts";
-import type { SearchScope } from "../images/scope.ts";
-import { hasPersistentVolumes } from "../images/volumes.ts";
+import type { SearchScope } from "../images/search.ts";
 import type { KubeReader } from "../kube/access.ts";
 import { readPart } from "../kube/parts.ts";
 import { refKey, refOf } from "../kube/refs.ts";
@@ -32,6 +31,7 @@ import { nodePlatforms } from "../workloads/nodes.ts";
 import { controllerOf } from "../workloads/owners.ts";
 import { type Origin, originOf } from "../workloads/revisions.ts";
 import { mayLandOn, requiredTerms } from "../workloads/scheduling.ts";
+import { hasPersistentVolumes } from "../workloads/volumes.ts";
 
 /** What a cluster, or a set of manifests, holds besides its workloads. */
 export interface ClusterContext extends Pick<KubeReader, "get"> {

@@ -1,12 +1,12 @@
 import { LRUCache } from "lru-cache";
-import pLimit from "p-limit";
 import { imagesOf, type PodImages } from "../evidence/images.ts";
 import { failedMappings, noCandidateAdvice } from "../images/advice.ts";
 import { firstReplacement } from "../images/candidates.ts";
 import { meteredReader } from "../images/metered-reader.ts";
-import { Search, SearchStopped } from "../images/search.ts";
+import { Search } from "../images/search.ts";
 import { groupsOf } from "../model/group-by.ts";
 import type { ImageReader, NodePlatform, Platform } from "../model/image.ts";
+import { Refused } from "../model/refused.ts";
 import { formatPlatform, parsePlatform, samePlatform } from "../registry/platform.ts";
 import { parseReference } from "../registry/reference.ts";
 import { withRuntimes } from "../workloads/nodes.ts";
@@ -14,6 +14,8 @@ import { distinctPlatforms } from "../workloads/scheduling.ts";
 import { checkCompatibility, type Compatibility, type Incompatibility, isIncompatible } from "./compatibility.ts";
 import type { ClusterContext, ImageUse } from "./inventory.ts";
 import { canonicalImage, MAX_CACHED } from "./registries.ts";
+
+import pLimit from "p-limit";
 
 export const AT_ONCE = 4;
 
@@ -145,7 +147,7 @@ async function suggestFor(
     const advice = [...caveat, ...failedMappings(search)].join(" ") || undefined;
     return { image: found.image, provedFor: search.scope.required.map(formatPlatform), advice };
   } catch (error) {
-    if (!(error instanceof SearchStopped)) throw error;
+    if (!(error instanceof Refused)) throw error;
     return { reason: error.refusal.reason, advice: [...failedMappings(search), error.refusal.advice].join(" ") };
   }
 }

@@ -1,7 +1,7 @@
+import { Refused } from "../model/refused.ts";
 import { DOCKER_HUB, formatReference, type ImageReference, parseReference } from "../registry/reference.ts";
 import { allowedDrift, currentTag, repositoriesFor } from "./candidates.ts";
-import type { SearchScope } from "./scope.ts";
-import { type Search, SearchStopped } from "./search.ts";
+import type { Search, SearchScope } from "./search.ts";
 import { compareTags, isWithinDrift, otherVersions } from "./tag-choice.ts";
 import { driftBetween, type Tag } from "./tags.ts";
 
@@ -33,7 +33,7 @@ export async function describeAlternatives(search: Search): Promise<string[]> {
     }
   } catch (error) {
     // The refusal stands without these, so a failing registry only shortens the advice.
-    if (!(error instanceof SearchStopped)) throw error;
+    if (!(error instanceof Refused)) throw error;
   }
   return sentences;
 }

@@ -1,7 +1,7 @@
+import { Refused } from "../model/refused.ts";
 import { formatReference, type ImageReference, parseReference } from "../registry/reference.ts";
 import { mappedImages } from "./mappings.ts";
-import type { SearchScope } from "./scope.ts";
-import { type Candidate, type Search, SearchStopped } from "./search.ts";
+import type { Candidate, Search, SearchScope } from "./search.ts";
 import { siblingNames } from "./siblings.ts";
 import { type AllowedDrift, compareTags, newerTags, sameVersionTags } from "./tag-choice.ts";
 import { parseTag, type Tag } from "./tags.ts";
@@ -88,11 +88,11 @@ async function* movedTag(search: Search): AsyncGenerator<Replacement> {
   const news = `${formatReference(candidate.image)} now points to a build that would work`;
   if (container.imagePullPolicy === "Always" && image.digest === undefined) {
     const advice = `${news}, and the node pulls it at the container's next restart. Delete the pod to have that now.`;
-    throw new SearchStopped({ reason: "StaleImage", advice });
+    throw new Refused({ reason: "StaleImage", advice });
   }
   if (tag === "latest") {
     const advice = `${news}, but podmend never moves a workload to a newer latest. Set the image to ${pinned}, or to a version.`;
-    throw new SearchStopped({ reason: "StaleImage", advice });
+    throw new Refused({ reason: "StaleImage", advice });
   }
   yield { image: pinned, digest };
 }

@@ -1,3 +1,4 @@
+import type { Scope } from "../cli/diagnose/scope.ts";
 import { describeBinary, foreignBinary } from "../diagnosis/image/wrong-architecture.ts";
 import type {
   ImageBuild,
@@ -12,7 +13,6 @@ import { fallbackIn, formatPlatform, hasForeignConfig, selectPlatform } from "..
 import { formatReference, type ImageReference } from "../registry/reference.ts";
 import { pullsExactPlatformOnly, refusesForeignConfig } from "../workloads/nodes.ts";
 import { type Inspect, isSubcommand, type Program, readPrograms } from "./programs.ts";
-import type { Scope } from "./scope.ts";
 
 export type Proof =
   /** `build` and `programs` are those of the first platform. */

@@ -1,11 +1,33 @@
-import type { ImageBuild, Platform, RegistryFailure } from "../model/image.ts";
-import type { Refusal } from "../model/plan.ts";
+import type { PolicySpec } from "../api/policy.ts";
+import type { Scope } from "../cli/diagnose/scope.ts";
+import type { ImageBuild, ImageFacts, Launch, NodePlatform, Platform, RegistryFailure } from "../model/image.ts";
+import type { Container } from "../model/objects.ts";
+import { Refused } from "../model/refused.ts";
 import { formatReference, type ImageReference } from "../registry/reference.ts";
+import { hasPersistentVolumes } from "../workloads/volumes.ts";
 import { programObjection } from "./identity.ts";
 import { sameRepository } from "./mappings.ts";
+import type { MeteredReader } from "./metered-reader.ts";
 import { type Proof, prove } from "./proof.ts";
-import type { SearchScope } from "./scope.ts";
 import { parseTag, type Tag } from "./tags.ts";
+
+/** What has to be replaced, and what a replacement has to do. It needs no pod and no cluster. */
+export interface SearchScope {
+  container: Pick<Container, "name" | "image" | "imagePullPolicy">;
+  image: ImageReference;
+  /** What the registry showed of the image that failed, where it answered. */
+  failed?: ImageFacts;
+  launch: Launch;
+  /** The one on which the image fails. */
+  platform: Platform;
+  /** Starts with `platform`, on which most candidates fail. */
+  required: NodePlatform[];
+  rules: Pick<PolicySpec["remedies"]["multiArchImage"], "mappings" | "versionDrift">;
+  hasPersistentVolumes: boolean;
+  /** The sentence that follows trouble with a registry that may pass. */
+  retryAdvice: string;
+  images: MeteredReader;
+}
 
 export interface Candidate {
   image: ImageReference;
@@ -15,17 +37,6 @@ export interface Candidate {
 export interface Rejection extends Candidate {
   why: string;
   offered?: Platform[];
-}
-
-/** Ends a search early, because going on would offer something worse than what may be there. */
-export class SearchStopped extends Error {
-  override readonly name = "SearchStopped";
-  readonly refusal: Refusal;
-
-  constructor(refusal: Refusal) {
-    super(refusal.advice);
-    this.refusal = refusal;
-  }
 }
 
 const RETRY_AFTER_MS = 30_000;
@@ -43,7 +54,7 @@ export class Search<Scope extends SearchScope = SearchScope> {
     this.scope = scope;
   }
 
-  /** The candidate's digest if it passes every check. Throws `SearchStopped` when the registry is in trouble. */
+  /** The candidate's digest if it passes every check. Throws `Refused` when the registry is in trouble. */
   async accept(candidate: Candidate): Promise<string | undefined> {
     const reference = formatReference(candidate.image);
     const verdict = await this.examine(candidate);
@@ -103,14 +114,14 @@ export class Search<Scope extends SearchScope = SearchScope> {
     return tags;
   }
 
-  /** Throws `SearchStopped` for trouble that may pass, and so may hide the best candidate. */
+  /** Throws `Refused` for trouble that may pass, and so may hide the best candidate. */
   stopIfPassing(image: ImageReference, { trouble, message, retryAfterMs = RETRY_AFTER_MS }: RegistryFailure): void {
     const isLockedOut = trouble === "Denied" && sameRepository(image, this.scope.image);
     if (trouble !== "Unreachable" && trouble !== "RateLimited" && !isLockedOut) return;
     const next = isLockedOut
       ? "Give the pod a pull secret that may read and list this repository."
       : this.scope.retryAdvice;
-    throw new SearchStopped({
+    throw new Refused({
       reason: "NotProved",
       advice: `${formatReference(image)} could not be checked: ${message}. ${next}`,
       retryAfterMs,

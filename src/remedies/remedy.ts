@@ -5,9 +5,10 @@ import type { KubeReader } from "../kube/access.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { ContainerEvidence } from "../model/evidence.ts";
 import type { ImageReader } from "../model/image.ts";
-import type { Labels, Node, Pod, PodTemplate } from "../model/objects.ts";
-import type { Outcome, Plan } from "../model/plan.ts";
+import type { Labels, Node, Pod, PodSpec, PodTemplate } from "../model/objects.ts";
+import type { FieldPath, Plan } from "../model/plan.ts";
 import type { PolicyRule } from "../model/policy-rule.ts";
+import { Refused } from "../model/refused.ts";
 import type { Workload } from "../workloads/workload.ts";
 
 /** One failing container, and read-only access to the world around it. */
@@ -24,7 +25,7 @@ export interface RemedyContext {
   images: ImageReader;
   /** All nodes, with their labels, taints, conditions and node info. */
   nodes(): Promise<Node[]>;
-  /** True for a plan that was tried and failed. The remedy goes on to its next one. */
+  /** The core skips banned plans. This is for a remedy that must know of a ban before it yields. */
   isBanned(plan: Plan): boolean;
   /** True for a template that a repair gave the workload, and that was then taken back. */
   wasTakenBack(template: PodTemplate): boolean;
@@ -51,9 +52,34 @@ export interface Remedy {
     /** The API groups whose objects it counts: the default of `rbac.listGroups`. */
     listGroups?: string[];
   };
+  /** The diagnosis's advice follows that of each refusal, as a way out. */
+  keepsAdvice?: boolean;
   /**
-   * Undefined where this is not its kind of case, so that the finding does not mention it. A remedy that is off by
+   * Yields its plans, best first, and is resumed only after one that is banned. It refuses by throwing `Refused`, and
+   * does neither where this is not its kind of case, so that the finding does not mention it. A remedy that is off by
    * default is asked while it is off too, so that the advice can offer its plan.
    */
-  plan(subject: RemedyContext): Promise<Outcome | undefined>;
+  plans(context: RemedyContext): Plans;
+}
+
+/** It may return its own words for the `Banned` refusal: what was `tried`, and what a person can do `next`. */
+export type Plans = AsyncGenerator<Plan, { tried?: string; next?: string } | void>;
+
+/** For a container that a webhook has added or changed. `fix` goes on from "not from the Deployment". */
+export function injected(context: RemedyContext, origin: "comes from" | "gets its image from", fix: string): Refused {
+  const { evidence, injection, workload } = context;
+  return new Refused(
+    "Injected",
+    `Container ${evidence.container.name} ${origin} ${injection?.injector ?? "an admission webhook"}, not from the ${workload.ref.kind}${fix} in the injector's settings.`,
+  );
+}
+
+/** From the pod's spec to one of its containers. */
+export function containerPath({ initContainers = [] }: PodSpec, name: string): FieldPath {
+  return [initContainers.some((each) => each.name === name) ? "initContainers" : "containers", { name }];
+}
+
+/** From the workload's root to a field of a container in its template. */
+export function templatePath({ podSpecPath, podSpec }: Workload, container: string, ...field: string[]): FieldPath {
+  return [...podSpecPath, ...containerPath(podSpec, container), ...field];
 }

@@ -86,3 +86,7 @@ export function hasEnded(pod: Pod): boolean {
 export function timeOf(timestamp: string | null | undefined): number {
   return Date.parse(timestamp ?? "") || 0;
 }
+
+export function allContainers({ initContainers = [], containers }: PodSpec): Container[] {
+  return [...initContainers, ...containers];
+}

@@ -1,9 +1,9 @@
 // Finds the CRDs that block an install, and every reason to leave them alone.
 import type { KubeReader } from "../../kube/access.ts";
 import type { ReleaseName } from "../../model/evidence.ts";
+import { Refused } from "../../model/refused.ts";
 import { belongsTo, marksOf } from "../marks.ts";
 import { ownedCrdsInUse } from "../owned-crds.ts";
-import type { Refusal } from "../../model/plan.ts";
 import type { ChartCrd } from "./chart-crds.ts";
 import { type Contents, contentsOf, pruningRefusal, versionRefusal } from "./contents.ts";
 import { argoRefusal, controllerRefusal } from "./controllers.ts";
@@ -14,7 +14,7 @@ import { describeRelease } from "./wording.ts";
 export const MAX_CRDS = 100;
 const GATEWAY_API = /\.gateway\.networking\.(?:x-)?k8s\.io$/;
 
-export interface Surveyed {
+export interface OrphanedCrd {
   crd: Crd;
   objects: Contents["objects"];
   /** The chart's version of it was seen, and keeps the objects whole. */
@@ -35,21 +35,21 @@ export interface Leftovers {
   shared: string[];
 }
 
-export interface Survey {
+export interface OrphanedCrds {
   /** By name. */
-  orphans: Surveyed[];
+  orphans: OrphanedCrd[];
   /** CRDs that may have objects and carry the release's marks already, so that they share its fate. */
   owned: Crd[];
 }
 
-export const nameOf = ({ crd }: Surveyed): string => crd.metadata.name;
+export const nameOf = ({ crd }: OrphanedCrd): string => crd.metadata.name;
 
-export function gatewayRefusal(name: string, release: ReleaseName): Refusal | undefined {
-  if (!GATEWAY_API.test(name)) return undefined;
-  return {
-    reason: "GatewayAPI",
-    advice: `CRD ${name} is part of the Gateway API, which every gateway in the cluster shares. Turn off the chart's copy, or decide that ${describeRelease(release)} is to own it and set Helm's ownership keys yourself.`,
-  };
+export function checkNotGatewayApi(name: string, release: ReleaseName): void {
+  if (!GATEWAY_API.test(name)) return;
+  throw new Refused(
+    "GatewayAPI",
+    `CRD ${name} is part of the Gateway API, which every gateway in the cluster shares. Turn off the chart's copy, or decide that ${describeRelease(release)} is to own it and set Helm's ownership keys yourself.`,
+  );
 }
 
 /** Among those that the chart always renders, and the one that Helm has `named`. */
@@ -66,19 +66,17 @@ export async function leftoversOf({ kube, release, inChart }: ChartInstall, name
   return leftovers;
 }
 
-export async function surveyOf(
-  { kube, release, inChart }: ChartInstall,
-  crds: Crd[],
-): Promise<Survey | { refusal: Refusal }> {
+/** Refuses where any of them has an owner, or would lose data to the chart's version of it. */
+export async function checkOrphans({ kube, release, inChart }: ChartInstall, crds: Crd[]): Promise<OrphanedCrds> {
   const names = crds.map(({ metadata }) => metadata.name);
   const owner =
     crds.map(controllerRefusal).find(Boolean) ??
     (await markedReleaseRefusal(kube, crds, release)) ??
     (await argoRefusal(kube, names)) ??
     (await storedManifestRefusal(kube, names, release));
-  if (owner) return { refusal: owner };
+  if (owner) throw new Refused(owner);
 
-  const orphans: Surveyed[] = [];
+  const orphans: OrphanedCrd[] = [];
   for (const crd of crds) {
     // Where branches of a template define it differently, each of them has to keep the data.
     const definitions = inChart.filter(({ name }) => name === crd.metadata.name).map((each) => each.versioning());
@@ -86,7 +84,7 @@ export async function surveyOf(
     for (const definition of definitions.length > 0 ? definitions : [undefined]) {
       const contents = await contentsOf(kube, crd, definition);
       const refusal = versionRefusal(crd, definition) ?? pruningRefusal(crd, contents);
-      if (refusal) return { refusal };
+      if (refusal) throw new Refused(refusal);
       objects = contents.objects;
     }
     orphans.push({ crd, objects, isChecked: definitions.length > 0 && !definitions.includes(undefined) });

@@ -2,9 +2,9 @@
 import type { KubeReader } from "../../kube/access.ts";
 import { describeRef, refOf } from "../../kube/refs.ts";
 import type { KubeObject } from "../../model/objects.ts";
+import { Refused } from "../../model/refused.ts";
 import { managerOf } from "../../workloads/managers.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
-import { Refused } from "./refused.ts";
 import type { Servers } from "./servers.ts";
 
 const ADDONS = { apiVersion: "k3s.cattle.io/v1", kind: "Addon", namespace: "kube-system" };

@@ -2,14 +2,14 @@
 import type { PolicySpec } from "../../api/policy.ts";
 import { readChart } from "../../helm/chart-archive.ts";
 import { templatedCrds } from "../../helm/crds/chart-crds.ts";
-import { gatewayRefusal, leftoversOf, nameOf, surveyOf } from "../../helm/crds/survey.ts";
+import { checkNotGatewayApi, checkOrphans, leftoversOf, nameOf, type OrphanedCrd } from "../../helm/crds/survey.ts";
 import { describeCrds } from "../../helm/crds/wording.ts";
 import { CRDS } from "../../helm/marks.ts";
 import { type ListableCrd, mayHaveObjects, ownedCrdsInUse } from "../../helm/owned-crds.ts";
 import { staticChartUrl } from "../../helm/static-charts.ts";
 import type { KubeReader } from "../../kube/access.ts";
+import { refusalOf, Refused } from "../../model/refused.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
-import { Refused } from "./refused.ts";
 import { isWithin } from "./versions.ts";
 
 export interface CrdChart {
@@ -50,7 +50,7 @@ export async function checkGroups(kube: KubeReader, packaged: PackagedChart, ver
   }
 }
 
-/** Surveys the CRDs that will be in the CRD chart's way as `orphanedCRDs` will, and refuses where that would. */
+/** Checks the CRDs that will be in the CRD chart's way as `orphanedCRDs` will, and refuses where that would. */
 export async function foreseeLeftovers(crdChart: CrdChart): Promise<LeftoverCrds> {
   const { kube, packaged, tarball, policy, hasFailurePolicy, getsObjects } = crdChart;
   const files = await readChart(kube, { chart: staticChartUrl(tarball) });
@@ -63,11 +63,15 @@ export async function foreseeLeftovers(crdChart: CrdChart): Promise<LeftoverCrds
   if (count === 0 || !enabled || mode === "DryRun") return { count };
 
   const stalls = `After a move, ${packaged.crdChart} could not be installed.`;
-  const gateway = shared[0] && gatewayRefusal(shared[0], release);
-  if (gateway) throw new Refused(gateway, stalls);
-  const survey = await surveyOf(install, crds);
-  if ("refusal" in survey) throw new Refused(survey.refusal, stalls);
-  const inUse = survey.orphans.filter(({ objects }) => objects !== "none").map(nameOf);
+  let orphans: OrphanedCrd[];
+  try {
+    if (shared[0]) checkNotGatewayApi(shared[0], release);
+    ({ orphans } = await checkOrphans(install, crds));
+  } catch (error) {
+    const { reason, advice } = refusalOf(error);
+    throw new Refused(reason, `${stalls} ${advice}`);
+  }
+  const inUse = orphans.filter(({ objects }) => objects !== "none").map(nameOf);
   const mayHaveSome = `${describeCrds(inUse)} may have objects`;
   if (!hasFailurePolicy && inUse.length > 0) {
     throw new Refused(

@@ -1,9 +1,9 @@
 import { releaseOf } from "../../helm/helm-charts.ts";
 import { staticChartFile } from "../../helm/static-charts.ts";
 import { describeRef, refOf } from "../../kube/refs.ts";
+import { Refused } from "../../model/refused.ts";
 import type { HelmChart } from "../../workloads/kinds/helm-chart.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
-import { Refused } from "./refused.ts";
 import { traefik } from "./traefik.ts";
 
 export const PACKAGED_CHARTS: PackagedChart[] = [traefik];

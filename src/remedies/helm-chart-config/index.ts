@@ -5,16 +5,16 @@ import type { KubeReader } from "../../kube/access.ts";
 import { resourceOf } from "../../kube/paths.ts";
 import { describeRef, refOf } from "../../kube/refs.ts";
 import type { ObjectRef } from "../../model/objects.ts";
-import type { Outcome, Plan, Step } from "../../model/plan.ts";
+import type { Plan, Step } from "../../model/plan.ts";
+import { Refused } from "../../model/refused.ts";
 import { HELM_CHARTS, type HelmChart, isHelmChart } from "../../workloads/kinds/helm-chart.ts";
-import type { Remedy, RemedyContext } from "../remedy.ts";
+import type { Plans, Remedy, RemedyContext } from "../remedy.ts";
 import { about } from "./about.ts";
 import { actionOf } from "./action.ts";
 import { checkNoManifestLoop, mitigationFor } from "./addons.ts";
 import { checkGroups, checkNoMarkedObjects, foreseeLeftovers } from "./custom-resources.ts";
 import { checkReconciled, packagedFileOf, packagedLike, shadowedBy } from "./eligibility.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
-import { Refused } from "./refused.ts";
 import { checkNoCrdRelease, checkRelease } from "./releases.ts";
 import { checkNotRke2, serversAmong } from "./servers.ts";
 import { configSteps, crdChartStep, switchStep, waitForInstall } from "./steps.ts";
@@ -37,16 +37,16 @@ async function crdTarballInUse(kube: KubeReader, ref: ObjectRef, packaged: Packa
   throw new Refused("ForeignCrdChart", why);
 }
 
-async function planMove(subject: RemedyContext, chart: HelmChart): Promise<Plan> {
-  const { kube, workload } = subject;
-  const nodes = await subject.nodes();
+async function planMove(context: RemedyContext, chart: HelmChart): Promise<Plan> {
+  const { kube, workload } = context;
+  const nodes = await context.nodes();
   checkNotRke2(nodes);
   const packaged = shadowedBy(chart);
   const servers = serversAmong(nodes);
 
   const config = await readConfig(kube, chart.metadata);
   // The pod tells while its Job is being replaced. A pinned jobImage does not matter, since the move removes it.
-  const hasFailurePolicy = [workload.podSpec, subject.pod.spec].some((spec) => failurePolicyOf(spec) !== undefined);
+  const hasFailurePolicy = [workload.podSpec, context.pod.spec].some((spec) => failurePolicyOf(spec) !== undefined);
   const failurePolicy = hasFailurePolicy ? failurePolicyFor(config) : undefined;
   await checkRelease(kube, packaged);
   await checkNoManifestLoop(kube, Date.now());
@@ -67,11 +67,11 @@ async function planMove(subject: RemedyContext, chart: HelmChart): Promise<Plan>
     files,
     configHoldsSecrets,
   });
-  if (subject.diagnosis.cause === "HelmValuesRejected" && report.unread.length > 0) {
+  if (context.diagnosis.cause === "HelmValuesRejected" && report.unread.length > 0) {
     const why = `The packaged chart seems to ignore ${shortList(report.unread, 200)}, so a move would only hide the error.`;
     throw new Refused("UntranslatableValues", why);
   }
-  const { policy } = subject;
+  const { policy } = context;
   const leftovers = await foreseeLeftovers({
     kube,
     packaged,
@@ -95,7 +95,7 @@ async function planMove(subject: RemedyContext, chart: HelmChart): Promise<Plan>
   // Elsewhere the switch comes first, since each run of the user's chart under Helm 4 writes to those CRDs again.
   const crdsComeFirst = !hasFailurePolicy && leftovers.strategy === "Adopt";
   const mitigation = await mitigationFor(kube, { chart, config }, packaged, servers);
-  const containers = [subject.evidence.container.name];
+  const containers = [context.evidence.container.name];
   const verb = leftovers.strategy === "Adopt" ? "patch" : "delete";
   return {
     remedy: "helmChartConfig",
@@ -114,22 +114,14 @@ async function hasOutdatedValues({ kube, workload: { object }, evidence }: Remed
   return rejectsOnlyChangedKeys(helmError(evidence), values, packaged);
 }
 
-async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
-  const { cause, confidence, advice } = subject.diagnosis;
-  if (cause === "HelmChartIncompatible" && confidence !== "Confirmed")
-    return { refusal: { reason: "NotProved", advice } };
-  try {
-    if (cause === "HelmValuesRejected" && !(await hasOutdatedValues(subject))) return undefined;
-    const { object } = subject.workload;
-    if (!isHelmChart(object)) throw new Refused("NotHelmChart");
-    const move = await planMove(subject, object);
-    if (subject.isBanned(move))
-      throw new Refused("Banned", "The move to the packaged chart was tried, and did not help.");
-    return { plan: move };
-  } catch (error) {
-    if (error instanceof Refused) return { refusal: error.toRefusal(advice) };
-    throw error;
-  }
+async function* plans(context: RemedyContext): Plans {
+  const { cause, confidence } = context.diagnosis;
+  if (cause === "HelmChartIncompatible" && confidence !== "Confirmed") throw new Refused("NotProved");
+  if (cause === "HelmValuesRejected" && !(await hasOutdatedValues(context))) return;
+  const { object } = context.workload;
+  if (!isHelmChart(object)) throw new Refused("NotHelmChart");
+  yield await planMove(context, object);
+  return { tried: "The move to the packaged chart was tried, and did not help." };
 }
 
 export const helmChartConfig: Remedy = {
@@ -137,5 +129,6 @@ export const helmChartConfig: Remedy = {
   causes: ["HelmChartIncompatible", "HelmValuesRejected"],
   // For rejected values: the pod is the HelmChart's, it shadows a packaged chart, and its release was never installed.
   provesItsCase: true,
-  plan,
+  keepsAdvice: true,
+  plans,
 };

@@ -3,8 +3,8 @@ import { objectsIn } from "../../helm/manifests.ts";
 import { CRDS, RESOURCE_POLICY_ANNOTATION } from "../../helm/marks.ts";
 import { historyOf, type Revision, wasDeployed } from "../../helm/releases.ts";
 import type { KubeReader } from "../../kube/access.ts";
+import { Refused } from "../../model/refused.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
-import { Refused } from "./refused.ts";
 
 async function checkHoldsNoData(revision: Revision, release: string): Promise<void> {
   const manifest = await revision.manifest();

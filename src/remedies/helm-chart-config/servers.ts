@@ -1,6 +1,6 @@
 // What the Nodes reveal of the k3s servers. A server without an agent has no Node, so nothing here is complete.
 import type { Node } from "../../model/objects.ts";
-import { Refused } from "./refused.ts";
+import { Refused } from "../../model/refused.ts";
 
 const SERVER_LABELS = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
 

@@ -2,8 +2,8 @@
 import { type ChartFiles, unpackChart } from "../../helm/chart-archive.ts";
 import { listStaticCharts, readStaticChart } from "../../helm/static-charts.ts";
 import type { KubeReader } from "../../kube/access.ts";
+import { Refused } from "../../model/refused.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
-import { Refused } from "./refused.ts";
 import { exactVersion, isWithin } from "./versions.ts";
 
 export interface Tarballs {

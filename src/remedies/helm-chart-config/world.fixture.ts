@@ -2,6 +2,7 @@ import { buffer } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { pack } from "tar-stream";
 import { crashing, object, pod, policy, reader } from "../../../test/support/objects.ts";
+import { outcomeOfRemedy } from "../../analysis/planning.ts";
 import { HELM_CHART_CONFIGS } from "../../helm/helm-charts.ts";
 import { CRDS } from "../../helm/marks.ts";
 import type { KubeReader } from "../../kube/access.ts";
@@ -124,7 +125,7 @@ export async function outcomeIn(world: World): Promise<Outcome | undefined> {
   const absent = { state: "absent" } as const;
   const container = { name: "helm", image: "rancher/klipper-helm:1" };
   const status = { name: "helm", ...crashing(1) };
-  const subject: Omit<RemedyContext, "images"> = {
+  const context: Omit<RemedyContext, "images"> = {
     diagnosis: {
       cause: "HelmChartIncompatible",
       confidence: "Confirmed",
@@ -151,5 +152,5 @@ export async function outcomeIn(world: World): Promise<Outcome | undefined> {
     wasTakenBack: () => false,
     namespaceLabels: {},
   };
-  return helmChartConfig.plan(subject as RemedyContext);
+  return outcomeOfRemedy(helmChartConfig, context as RemedyContext);
 }

@@ -1,7 +1,7 @@
 // A VerticalPodAutoscaler rewrites each new pod's resources, so a change to the template would fight it.
 import { isStatus } from "../../kube/errors.ts";
 import type { KubeObject } from "../../model/objects.ts";
-import type { Refusal } from "../../model/plan.ts";
+import { Refused } from "../../model/refused.ts";
 import { controllerOf } from "../../workloads/owners.ts";
 import type { RemedyContext } from "../remedy.ts";
 
@@ -27,44 +27,42 @@ interface Autoscaler extends KubeObject {
   };
 }
 
-function objectionOf({ metadata, spec = {} }: Autoscaler, { workload, evidence }: RemedyContext): Refusal | undefined {
+function checkAutoscaler({ metadata, spec = {} }: Autoscaler, { workload, evidence }: RemedyContext): void {
   const { targetRef, updatePolicy, resourcePolicy } = spec;
   const isItsTarget = [workload.ref, controllerOf(workload.object)].some(
     (target) => target && target.kind === targetRef?.kind && target.name === targetRef.name,
   );
-  if (!isItsTarget || updatePolicy?.updateMode === "Off") return undefined;
+  if (!isItsTarget || updatePolicy?.updateMode === "Off") return;
   const { name } = evidence.container;
   const policyFor = (wanted: string): ContainerPolicy | undefined =>
     resourcePolicy?.containerPolicies?.find(({ containerName }) => containerName === wanted);
   const { mode, controlledResources = ["memory"], controlledValues } = policyFor(name) ?? policyFor("*") ?? {};
-  if (mode === "Off" || !controlledResources.includes("memory")) return undefined;
+  if (mode === "Off" || !controlledResources.includes("memory")) return;
   const remedy =
     controlledValues === "RequestsOnly"
       ? "It sets only the request, so raise the limit yourself, or set its controlledValues to RequestsAndLimits."
       : "If it does not raise the limit enough, check its minAllowed and maxAllowed.";
-  return {
-    reason: "ManagedByAutoscaler",
-    advice: `VerticalPodAutoscaler ${metadata.name} manages the memory of container ${name}, so podmend leaves it alone. ${remedy}`,
-  };
+  throw new Refused(
+    "ManagedByAutoscaler",
+    `VerticalPodAutoscaler ${metadata.name} manages the memory of container ${name}, so podmend leaves it alone. ${remedy}`,
+  );
 }
 
-export async function autoscalerObjection(subject: RemedyContext): Promise<Refusal | undefined> {
-  const { kube, workload, evidence, diagnosis } = subject;
+export async function checkNoAutoscaler(context: RemedyContext): Promise<void> {
+  const { kube, workload, evidence, diagnosis } = context;
   // No autoscaler sizes an init container that runs to completion.
-  if (evidence.role === "init") return undefined;
+  if (evidence.role === "init") return;
   try {
     for await (const autoscaler of kube.list<Autoscaler>({ ...AUTOSCALERS, namespace: workload.ref.namespace })) {
-      const objection = objectionOf(autoscaler, subject);
-      if (objection) return objection;
+      checkAutoscaler(autoscaler, context);
     }
-    return undefined;
   } catch (error) {
     if (!isStatus(error, 403, 404)) throw error;
     // The API server also forbids what it does not serve.
-    if (error.status === 404 || !(await kube.get(THEIR_CRD))) return undefined;
-    return {
-      reason: "MissingPermission",
-      advice: `podmend cannot tell whether a VerticalPodAutoscaler manages it: ${error.message}. ${diagnosis.advice}`,
-    };
+    if (error.status === 404 || !(await kube.get(THEIR_CRD))) return;
+    throw new Refused(
+      "MissingPermission",
+      `podmend cannot tell whether a VerticalPodAutoscaler manages it: ${error.message}. ${diagnosis.advice}`,
+    );
   }
 }

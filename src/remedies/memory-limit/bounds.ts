@@ -1,8 +1,8 @@
 // Pure: the ceilings that someone has written down.
+import { amountOf, memoryIn, MI } from "../../kube/quantity.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import { footprintAt, type Growth, requestFollows, sizeOf } from "./footprint.ts";
 import type { Ceiling, Top } from "./ladder.ts";
-import { amountOf, memoryIn, MI } from "./quantity.ts";
 
 type LimitRangeItem = { type: string } & Partial<
   Record<"max" | "default" | "maxLimitRequestRatio", Record<string, string>>

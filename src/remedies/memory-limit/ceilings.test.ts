@@ -2,7 +2,7 @@ import { describe, expect, test, vi } from "vitest";
 import { pod } from "../../../test/support/objects.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import { peakOf } from "./footprint.ts";
-import { caseOf, having, node, outcomeOf, sized, verdictOf, type World } from "./world.fixture.ts";
+import { contextOf, having, node, outcomeOf, sized, verdictOf, type World } from "./world.fixture.ts";
 
 type Row = [string, World, string];
 
@@ -119,9 +119,9 @@ describe("the nodes", () => {
   test("have their pods listed only up to a bound", async () => {
     const names = Array.from({ length: 40 }, (_, index) => `node-${index}`);
     const world = { objects: names.map((name) => node(name, "512Mi")), resources: EQUAL, placed: names };
-    const { kube } = caseOf(world);
+    const { kube } = contextOf(world);
     const list = vi.spyOn(kube, "list");
-    expect(await verdictOf({ ...world, subject: { kube } })).toBe("128Mi 256Mi 512Mi");
+    expect(await verdictOf({ ...world, context: { kube } })).toBe("128Mi 256Mi 512Mi");
     expect(list.mock.calls.filter(([, options]) => options?.fieldSelector?.includes("nodeName"))).toHaveLength(16);
   });
 });

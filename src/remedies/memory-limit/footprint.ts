@@ -1,9 +1,8 @@
 // Pure: the memory of a pod, as admission and the scheduler add it up.
-import type { Container, ContainerStatus, Pod, PodSpec, Termination } from "../../model/objects.ts";
+import { memoryIn } from "../../kube/quantity.ts";
+import type { Container, Pod, PodSpec } from "../../model/objects.ts";
 import { containersOf } from "../../workloads/containers.ts";
-import { memoryIn } from "./quantity.ts";
-
-export const OOM_KILLED = "OOMKilled";
+import { killedRun } from "../../workloads/out-of-memory.ts";
 
 type Resources = Partial<Record<"limits" | "requests", Record<string, string>>>;
 
@@ -20,11 +19,6 @@ export interface Growth {
   container: string;
   limit: number;
   request: number;
-}
-
-export function killedRun({ state, lastState }: ContainerStatus): Termination | undefined {
-  const run = state?.terminated ?? lastState?.terminated;
-  return run?.reason === OOM_KILLED ? run : undefined;
 }
 
 export function resourcesOf(container: Container | undefined): Resources {

@@ -1,12 +1,14 @@
-import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { object, SEEDED, stampAgo } from "../../../test/support/objects.ts";
+import { outcomeOfRemedy } from "../../analysis/planning.ts";
 import { ApiError } from "../../kube/errors.ts";
+import { amountOf } from "../../kube/quantity.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import { hashOf } from "../../plan/plans.ts";
 import { memoryLimit } from "./index.ts";
-import { amountOf } from "./quantity.ts";
-import { caseOf, changesOf, having, node, planOf, sized, verdictOf, type World } from "./world.fixture.ts";
+import { changesOf, contextOf, having, node, planOf, sized, verdictOf, type World } from "./world.fixture.ts";
+
+import fc from "fast-check";
 
 const WHOLE = "128Mi 256Mi 512Mi 1Gi";
 const defaulting = (memory: string): KubeObject =>
@@ -79,15 +81,15 @@ describe("what is not its to raise", () => {
     ["only the pod's limit", { resources: {}, podSpec: { resources: sized("64Mi") } }, "PodLevelLimit"],
     ["a limit in thousandths", { resources: sized("128m", "128m") }, "LimitTooSmall"],
     ["a bare pod", { kind: "Pod" }, "BarePod"],
-    ["an injected container", { subject: { injection: {} } }, "Injected"],
+    ["an injected container", { context: { injection: {} } }, "Injected"],
     ["a pod from before a raise", { resources: sized("128Mi", "32Mi"), admitted: sized("64Mi", "32Mi") }, "OutdatedPod"],
     ["a request that something has changed", { admitted: sized("64Mi", "64Mi") }, "OutdatedPod"],
     ["a limit that no LimitRange gives", { resources: {}, admitted: sized("64Mi", "64Mi"), objects: [defaulting("96Mi")] }, "OutdatedPod"],
   ]);
 
   test("but a pod that a revert left behind does not hide one that is", async () => {
-    const { pod, evidence } = caseOf({ admitted: sized("1Gi", "32Mi") });
-    expect(await verdictOf({ subject: { pod, evidence } })).toBe(WHOLE);
+    const { pod, evidence } = contextOf({ admitted: sized("1Gi", "32Mi") });
+    expect(await verdictOf({ context: { pod, evidence } })).toBe(WHOLE);
   });
 });
 
@@ -101,7 +103,7 @@ describe("node pressure", () => {
     const fields = { reason, message, lastTimestamp: stampAgo(since) };
     return { objects: [{ ...object("v1", "Event", "arm.1", { namespace: "default" }), ...fields }] };
   };
-  const evicted = { ...caseOf({}).pod };
+  const evicted = { ...contextOf({}).pod };
   evicted.status = { ...evicted.status, phase: "Failed", reason: "Evicted" };
   // biome-ignore format: a table
   check([
@@ -113,7 +115,7 @@ describe("node pressure", () => {
     ["an old one", event("SystemOOM", 1800), WHOLE],
     ["reclaiming memory", event("EvictionThresholdMet", 120, "Attempting to reclaim memory"), "NodePressure"],
     ["reclaiming disk", event("EvictionThresholdMet", 120, "Attempting to reclaim ephemeral-storage"), WHOLE],
-    ["an eviction", { subject: { pod: evicted } }, "NodePressure"],
+    ["an eviction", { context: { pod: evicted } }, "NodePressure"],
     ["a limit that the node cannot reach", { objects: [node("arm", "60Mi"), node("big", "8Gi")] }, "NodePressure"],
     ["a node that is gone", { objects: [node("big", "8Gi")] }, "NodePressure"],
   ]);
@@ -151,11 +153,11 @@ describe("a VerticalPodAutoscaler", () => {
     [404, true],
     [503, false],
   ])("whose API answers %i is taken to be absent: %s", async (status, isAbsent) => {
-    const subject = caseOf({});
-    vi.spyOn(subject.kube, "list").mockImplementationOnce(() => {
+    const context = contextOf({});
+    vi.spyOn(context.kube, "list").mockImplementationOnce(() => {
       throw new ApiError(status, "no");
     });
-    const outcome = await memoryLimit.plan(subject).catch(() => undefined);
+    const outcome = await outcomeOfRemedy(memoryLimit, context).catch(() => undefined);
     expect(outcome !== undefined && "plan" in outcome).toBe(isAbsent);
   });
 });
@@ -177,7 +179,7 @@ describe("while a quota's use drifts", () => {
     [300, 700, "128Mi 256Mi 512Mi 640Mi"],
   ])("a ladder that failed with %iMi free, and then %iMi, gives %s", async (then, now, expected) => {
     const failed = hashOf(await planOf(leaving(then)));
-    expect(await verdictOf({ ...leaving(now), subject: { isBanned: (plan) => hashOf(plan) === failed } })).toBe(
+    expect(await verdictOf({ ...leaving(now), context: { isBanned: (plan) => hashOf(plan) === failed } })).toBe(
       expected,
     );
   });
@@ -194,7 +196,7 @@ test.each<[string, World, object]>([
 ])("the last pod of a reverted ladder is known for one, with %s", async (_, world, admitted) => {
   const failed = hashOf(await planOf(world));
   expect(await verdictOf({ ...world, admitted })).toBe("OutdatedPod");
-  expect(await verdictOf({ ...world, admitted, subject: { isBanned: (plan) => hashOf(plan) === failed } })).toBe(
+  expect(await verdictOf({ ...world, admitted, context: { isBanned: (plan) => hashOf(plan) === failed } })).toBe(
     "Banned",
   );
 });

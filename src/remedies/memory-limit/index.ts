@@ -1,24 +1,24 @@
-import * as refusals from "./refusals.ts";
+import { formatBytes, MI } from "../../kube/quantity.ts";
 import type { KubeObject } from "../../model/objects.ts";
-import type { Outcome, Refusal } from "../../model/plan.ts";
+import { Refused } from "../../model/refused.ts";
 import { containerNamed, timeOf } from "../../workloads/containers.ts";
-import type { Remedy, RemedyContext } from "../remedy.ts";
+import { killedRun, signOfPressure } from "../../workloads/out-of-memory.ts";
+import { injected, type Plans, type Remedy, type RemedyContext } from "../remedy.ts";
 import { about } from "./about.ts";
-import { autoscalerObjection } from "./autoscaler.ts";
-import { abandonedLadder, failedLadder } from "./bans.ts";
+import { checkNoAutoscaler } from "./autoscaler.ts";
+import { abandonedLadder, failedLadder, type FailedLadder } from "./bans.ts";
 import { defaultLimits, type LimitRange, limitRangeCeiling, podLevelCeiling, policyTop } from "./bounds.ts";
-import { type Fleet, fleetOf } from "./fleet.ts";
-import { killedRun, resourcesOf, sizeOf } from "./footprint.ts";
+import { resourcesOf, sizeOf } from "./footprint.ts";
 import { latestKill, timeToOutlast } from "./kill.ts";
-import { topOf } from "./ladder.ts";
+import { type Ceiling, topOf } from "./ladder.ts";
 import { nodeCeilings } from "./nodes.ts";
 import { type Raise, raisePlan } from "./plans.ts";
-import { signOfPressure } from "./pressure.ts";
-import { MI } from "./quantity.ts";
 import { quotaCeilings, type ResourceQuota } from "./quotas.ts";
+import { atCeiling, noLimit, otherSize } from "./refusals.ts";
+import { type Replicas, replicasOf } from "./replicas.ts";
 
 /** Doubles the limit of a container that is killed at it, as far as the policy, the namespace and the nodes allow. */
-export const memoryLimit: Remedy = { ...about, causes: ["OutOfMemory"], plan };
+export const memoryLimit: Remedy = { ...about, causes: ["OutOfMemory"], plans };
 
 async function inNamespace<T extends KubeObject>({ kube, workload }: RemedyContext, kind: string): Promise<T[]> {
   const objects: T[] = [];
@@ -28,54 +28,75 @@ async function inNamespace<T extends KubeObject>({ kube, workload }: RemedyConte
   return objects;
 }
 
-function obstacleOf(subject: RemedyContext): Refusal | undefined {
-  const { workload, evidence, injection } = subject;
-  if (!sizeOf(resourcesOf(evidence.container)).limit) return refusals.noLimit(subject);
-  if (injection) return refusals.injected(subject);
-  return workload.ref.kind === "Pod" ? (workload.obstacle ?? refusals.barePod(subject)) : undefined;
-}
-
-async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
-  const { kube, workload, evidence, pod } = subject;
+async function* plans(context: RemedyContext): Plans {
+  const { kube, workload, evidence, pod } = context;
   // k3s makes a HelmChart's Job from a template of its own.
-  if (!killedRun(evidence.status) || workload.ref.kind === "HelmChart") return undefined;
-  const obstacle = obstacleOf(subject) ?? (await autoscalerObjection(subject));
-  if (obstacle) return { refusal: obstacle };
+  if (!killedRun(evidence.status) || workload.ref.kind === "HelmChart") return;
+  const { name } = evidence.container;
+  if (!sizeOf(resourcesOf(evidence.container)).limit) throw noLimit(context);
+  if (context.injection) throw injected(context, "comes from", ", so raise its memory limit");
+  if (workload.ref.kind === "Pod") {
+    const advice = `It has no template to change, and podmend never resizes or deletes a bare pod: create it again with more memory. ${context.diagnosis.advice}`;
+    throw new Refused(workload.obstacle ?? { reason: "BarePod", advice });
+  }
+  await checkNoAutoscaler(context);
 
-  const [ranges, pods] = await Promise.all([inNamespace<LimitRange>(subject, "LimitRange"), workload.listPods(kube)]);
-  const template = containerNamed(workload.podSpec, evidence.container.name);
-  if (!template) return { refusal: refusals.otherSize(subject) };
+  const [ranges, pods] = await Promise.all([inNamespace<LimitRange>(context, "LimitRange"), workload.listPods(kube)]);
+  const template = containerNamed(workload.podSpec, name);
+  if (!template) throw otherSize(context);
   // The pod that was diagnosed may be one that a rollout or a revert has left behind.
   const kill = latestKill([pod, ...pods], template, defaultLimits(ranges));
   if (!kill) {
-    const failed = abandonedLadder(subject, template, defaultLimits(ranges));
-    return { refusal: failed ? refusals.banned(subject, failed) : refusals.otherSize(subject) };
+    const failed = abandonedLadder(context, template, defaultLimits(ranges));
+    if (!failed) throw otherSize(context);
+    return yield* alreadyFailed(failed);
   }
   const { limit = 0, request = limit } = sizeOf(resourcesOf(kill.spec));
-  if (limit < MI) return { refusal: refusals.wrongUnit(subject) };
+  if (limit < MI) {
+    throw new Refused(
+      "LimitTooSmall",
+      `The memory limit of container ${name} is under 1Mi, so check its unit: 128m is less than a byte, 128Mi is meant.`,
+    );
+  }
 
   const growth = { pod: kill.pod, container: template.name, limit, request };
   const pressure = await signOfPressure(kube, growth, timeOf(kill.run.finishedAt));
-  if (pressure) return { refusal: refusals.nodePressure(subject, pressure) };
-  const raise = { workload, template, role: kill.role, growth, leastStableMs: timeToOutlast(kill) };
-  return planRaise(subject, raise, ranges, fleetOf(workload, pods));
+  if (pressure) {
+    throw new Refused(
+      "NodePressure",
+      `Container ${name} may have been killed because its node ran out, and not at its own limit: ${pressure}. A higher limit would not help. Set the requests of that node's pods to what they use, or move some away.`,
+    );
+  }
+  const raise = { workload, template, growth, leastStableMs: timeToOutlast(kill) };
+  return yield* planRaise(context, raise, ranges, replicasOf(workload, pods));
 }
 
-async function planRaise(subject: RemedyContext, raise: Raise, ranges: LimitRange[], fleet: Fleet): Promise<Outcome> {
-  const { kube, workload, policy } = subject;
+async function* planRaise(context: RemedyContext, raise: Raise, ranges: LimitRange[], replicas: Replicas): Plans {
+  const { kube, workload, policy } = context;
   const { growth } = raise;
   const written = [podLevelCeiling(growth), ...ranges.map((range) => limitRangeCeiling(range, growth))];
   const fixedTop = topOf(growth.limit, policyTop(policy.remedies.memoryLimit.max), written);
-  if (fixedTop.limit <= growth.limit) return { refusal: refusals.atCeiling(growth, fixedTop.ceiling) };
+  if (fixedTop.limit <= growth.limit) throw atCeiling(growth, fixedTop.ceiling);
 
-  const quotas = await inNamespace<ResourceQuota>(subject, "ResourceQuota");
+  const quotas = await inNamespace<ResourceQuota>(context, "ResourceQuota");
   const top = topOf(growth.limit, fixedTop, [
-    ...quotas.flatMap((quota) => quotaCeilings(quota, growth, fleet)),
-    ...(await nodeCeilings(kube, workload, growth, fleet)),
+    ...quotas.flatMap((quota) => quotaCeilings(quota, growth, replicas)),
+    ...(await nodeCeilings(kube, workload, growth, replicas)),
   ]);
-  const failed = failedLadder(subject, raise, top.limit, fixedTop.limit);
-  if (failed) return { refusal: refusals.banned(subject, failed, top.ceiling) };
-  if (top.limit <= growth.limit) return { refusal: refusals.atCeiling(growth, top.ceiling) };
+  const failed = failedLadder(context, raise, top.limit, fixedTop.limit);
+  if (failed) return yield* alreadyFailed(failed, top.ceiling);
+  if (top.limit <= growth.limit) throw atCeiling(growth, top.ceiling);
   const raising = raisePlan(raise, top.limit);
-  return { plan: { ...raising, action: `${raising.action}, the most that ${top.ceiling.name} allows` } };
+  yield { ...raising, action: `${raising.action}, the most that ${top.ceiling.name} allows` };
+}
+
+/** Yields the banned ladder itself, so that the core refuses. */
+async function* alreadyFailed({ raise, top }: FailedLadder, ceiling?: Ceiling): Plans {
+  const { container, limit } = raise.growth;
+  yield raisePlan(raise, top);
+  const heldBy = ceiling ? ` If it does need more, ${ceiling.name} is what holds podmend back.` : "";
+  return {
+    tried: `Already tried and reverted: raising the memory limit of container ${container} from ${formatBytes(limit)} to at most ${formatBytes(top)}.`,
+    next: `Look for a leak, or for a heap size that grows with the limit.${heldBy}`,
+  };
 }

@@ -1,7 +1,8 @@
 // Pure: which kill to plan from, and what it says.
 import type { Container, Pod, Termination } from "../../model/objects.ts";
 import { containersOf, type PodContainer, runsToCompletion, timeOf } from "../../workloads/containers.ts";
-import { killedRun, resourcesOf, sizeOf } from "./footprint.ts";
+import { killedRun } from "../../workloads/out-of-memory.ts";
+import { resourcesOf, sizeOf } from "./footprint.ts";
 
 /** A steady leak lasts twice as long under twice the limit, and somewhat longer for what it uses at the start. */
 const RUNS_TO_OUTLAST = 3;

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { SEEDED } from "../../../test/support/objects.ts";
 import { policyTop } from "./bounds.ts";
 import { ladder, stepsFrom, topOf } from "./ladder.ts";
-import { amountOf, formatBytes, MI } from "./quantity.ts";
+import { amountOf, formatBytes, MI } from "../../kube/quantity.ts";
 
 const bytes = fc.integer({ min: MI, max: 2 ** 35 });
 

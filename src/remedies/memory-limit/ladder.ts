@@ -1,5 +1,5 @@
 // Pure: the limits to try, and how high they may go.
-import { MI } from "./quantity.ts";
+import { MI } from "../../kube/quantity.ts";
 
 export interface Ceiling {
   /** Such as "LimitRange small". */

@@ -1,13 +1,14 @@
 // What the nodes can hold, and what the scheduler can still place on them.
 import type { KubeReader } from "../../kube/access.ts";
+import { formatBytes, MI } from "../../kube/quantity.ts";
 import type { Node, Pod, PodSpec } from "../../model/objects.ts";
 import { hasEnded } from "../../workloads/containers.ts";
+import { allocatableOf } from "../../workloads/out-of-memory.ts";
 import { canLandOnNow, mayLandOn } from "../../workloads/scheduling.ts";
 import type { Workload } from "../../workloads/workload.ts";
-import type { Fleet } from "./fleet.ts";
 import { footprintAt, footprintOf, type Growth } from "./footprint.ts";
 import { type Ceiling, rungBelow } from "./ladder.ts";
-import { formatBytes, memoryIn, MI } from "./quantity.ts";
+import type { Replicas } from "./replicas.ts";
 
 /** Each costs a list of its pods. */
 const MAX_NODES_SURVEYED = 16;
@@ -21,11 +22,6 @@ interface Host {
   isOpen: boolean;
 }
 
-export function allocatableOf(node: Node): number | undefined {
-  const status: (Node["status"] & { allocatable?: Record<string, string> }) | undefined = node.status;
-  return memoryIn(status?.allocatable);
-}
-
 /** A volume may be on the node's own disk, as those of k3s are by default. */
 function staysOnItsNode({ ref }: Workload, { spec }: Pod): boolean {
   return ref.kind === "DaemonSet" || (spec.volumes ?? []).some((volume) => volume.persistentVolumeClaim);
@@ -37,7 +33,7 @@ function requestOf(spec: PodSpec): number {
 }
 
 /** The nodes that have the workload's pods come first, and then the largest. */
-async function hostsOf(kube: KubeReader, workload: Workload, { pod }: Growth, { pods }: Fleet): Promise<Host[]> {
+async function hostsOf(kube: KubeReader, workload: Workload, { pod }: Growth, { pods }: Replicas): Promise<Host[]> {
   const unplaced = { ...pod.spec, nodeName: workload.podSpec.nodeName };
   const mayMove = !staysOnItsNode(workload, pod);
   const placed = (pods.length > 0 ? pods : [pod]).map(({ spec }) => spec.nodeName);
@@ -72,7 +68,7 @@ function sizeCeilings(hosts: Host[], growth: Growth): Ceiling[] {
   ];
 }
 
-async function leftOn(kube: KubeReader, { name, allocatable }: Host, { pods }: Fleet): Promise<number> {
+async function leftOn(kube: KubeReader, { name, allocatable }: Host, { pods }: Replicas): Promise<number> {
   const own = new Set(pods.map(({ metadata }) => metadata.uid));
   const fieldSelector = `spec.nodeName=${name},status.phase!=Succeeded,status.phase!=Failed`;
   let left = allocatable;
@@ -86,9 +82,9 @@ export async function nodeCeilings(
   kube: KubeReader,
   workload: Workload,
   growth: Growth,
-  fleet: Fleet,
+  replicas: Replicas,
 ): Promise<Ceiling[]> {
-  const hosts = await hostsOf(kube, workload, growth, fleet);
+  const hosts = await hostsOf(kube, workload, growth, replicas);
   const requestAt = (limit: number): number => {
     const { request, overhead } = footprintAt(growth, limit);
     return request + overhead;
@@ -98,10 +94,11 @@ export async function nodeCeilings(
 
   const open = hosts.filter(({ isOpen }) => isOpen);
   const rooms: { own: number; left: number }[] = [];
-  for (const host of open.slice(0, MAX_NODES_SURVEYED)) rooms.push({ ...host, left: await leftOn(kube, host, fleet) });
+  for (const host of open.slice(0, MAX_NODES_SURVEYED))
+    rooms.push({ ...host, left: await leftOn(kube, host, replicas) });
   const unsurveyed = open.slice(MAX_NODES_SURVEYED).reduce((sum, { own }) => sum + own, 0);
   const placesIn = ({ own, left }: { own: number; left: number }, limit: number): number => {
-    const old = Math.min(own, fleet.surge) * requestAt(rungBelow(growth.limit, limit));
+    const old = Math.min(own, replicas.surge) * requestAt(rungBelow(growth.limit, limit));
     return Math.max(0, Math.floor((left - old) / requestAt(limit)));
   };
   const scheduling: Ceiling = {
@@ -110,7 +107,7 @@ export async function nodeCeilings(
     allows: (wanted) =>
       staysOnItsNode(workload, growth.pod)
         ? rooms.every((room) => placesIn(room, wanted) >= room.own)
-        : rooms.reduce((sum, room) => sum + placesIn(room, wanted), 0) >= Math.max(1, fleet.replicas - unsurveyed),
+        : rooms.reduce((sum, room) => sum + placesIn(room, wanted), 0) >= Math.max(1, replicas.count - unsurveyed),
     drifts: true,
   };
   // Where the request is all that the pod can use, the scheduler keeps it off the nodes that are too small.

@@ -1,25 +1,24 @@
-import type { ContainerRole } from "../../model/evidence.ts";
+import { formatBytes } from "../../kube/quantity.ts";
 import type { Container } from "../../model/objects.ts";
 import type { FieldChange, Plan } from "../../model/plan.ts";
+import { OOM_KILLED } from "../../workloads/out-of-memory.ts";
 import type { Workload } from "../../workloads/workload.ts";
-import { type Growth, OOM_KILLED, requestFollows, resourcesOf } from "./footprint.ts";
+import { templatePath } from "../remedy.ts";
+import { type Growth, requestFollows, resourcesOf } from "./footprint.ts";
 import { ladder } from "./ladder.ts";
-import { formatBytes } from "./quantity.ts";
 
 export interface Raise {
   workload: Workload;
   /** The container as the template has it. */
   template: Container;
-  role: ContainerRole;
   growth: Growth;
   leastStableMs?: number;
 }
 
-function changesOf({ workload, template, role, growth }: Raise, [to, ...further]: string[]): FieldChange[] {
-  const list = role === "app" ? "containers" : "initContainers";
+function changesOf({ workload, template, growth }: Raise, [to, ...further]: string[]): FieldChange[] {
   const { limits, requests } = resourcesOf(template);
   const field = (side: string, from: string | undefined): FieldChange => ({
-    path: [...workload.podSpecPath, list, { name: template.name }, "resources", side, "memory"],
+    path: templatePath(workload, template.name, "resources", side, "memory"),
     ...(from !== undefined && { from }),
   });
   const rungs = { to, ...(further.length > 0 && { further }) };

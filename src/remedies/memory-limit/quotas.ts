@@ -1,19 +1,19 @@
 // Pure: what a ResourceQuota leaves for the whole rollout.
+import { memoryIn } from "../../kube/quantity.ts";
 import { matchesRequirement } from "../../kube/selectors.ts";
 import type { KubeObject, Pod, PodSpec } from "../../model/objects.ts";
-import type { Fleet } from "./fleet.ts";
 import { type Footprint, footprintAt, footprintOf, type Growth } from "./footprint.ts";
 import { type Ceiling, rungBelow } from "./ladder.ts";
-import { memoryIn } from "./quantity.ts";
+import type { Replicas } from "./replicas.ts";
 
-interface Scope {
+interface QuotaScope {
   scopeName: string;
   operator: string;
   values?: string[];
 }
 
 export interface ResourceQuota extends KubeObject {
-  spec?: { hard?: Record<string, string>; scopes?: string[]; scopeSelector?: { matchExpressions?: Scope[] } };
+  spec?: { hard?: Record<string, string>; scopes?: string[]; scopeSelector?: { matchExpressions?: QuotaScope[] } };
   status?: { used?: Record<string, string> };
 }
 
@@ -32,7 +32,7 @@ function looksAcrossNamespaces({ affinity }: PodSpec): boolean {
     .some(({ namespaces = [], namespaceSelector }) => namespaces.length > 0 || namespaceSelector !== undefined);
 }
 
-function isInScope(spec: PodSpec, { scopeName, operator, values }: Scope): boolean {
+function isInScope(spec: PodSpec, { scopeName, operator, values }: QuotaScope): boolean {
   switch (scopeName) {
     case "Terminating":
       return spec.activeDeadlineSeconds !== undefined;
@@ -56,7 +56,7 @@ function covers({ spec }: ResourceQuota, pod: Pod): boolean {
   return [...named, ...(spec?.scopeSelector?.matchExpressions ?? [])].every((scope) => isInScope(pod.spec, scope));
 }
 
-export function quotaCeilings(quota: ResourceQuota, growth: Growth, { pods, replicas, surge }: Fleet): Ceiling[] {
+export function quotaCeilings(quota: ResourceQuota, growth: Growth, { pods, count, surge }: Replicas): Ceiling[] {
   if (!covers(quota, growth.pod)) return [];
   return COUNTED.flatMap(([key, side]) => {
     const hard = memoryIn(quota.spec?.hard, key);
@@ -67,8 +67,8 @@ export function quotaCeilings(quota: ResourceQuota, growth: Growth, { pods, repl
     const left = hard - Math.max(0, (memoryIn(quota.status?.used, key) ?? 0) - own);
     return {
       name: `${key} of ResourceQuota ${quota.metadata.name}`,
-      advice: `It must have room for ${replicas} larger ${replicas === 1 ? "pod" : "pods"}${surge > 0 ? `, and for ${surge} more during the rollout` : ""}.`,
-      allows: (wanted) => replicas * chargeAt(wanted) + surge * chargeAt(rungBelow(growth.limit, wanted)) <= left,
+      advice: `It must have room for ${count} larger ${count === 1 ? "pod" : "pods"}${surge > 0 ? `, and for ${surge} more during the rollout` : ""}.`,
+      allows: (wanted) => count * chargeAt(wanted) + surge * chargeAt(rungBelow(growth.limit, wanted)) <= left,
       drifts: true,
     };
   });

@@ -1,4 +1,5 @@
 import { ended, object, ownedBy, pod, policy, reader, run } from "../../../test/support/objects.ts";
+import { outcomeOfRemedy } from "../../analysis/planning.ts";
 import type { Container, KubeObject, Pod, Termination } from "../../model/objects.ts";
 import type { FieldChange, Outcome, Plan } from "../../model/plan.ts";
 import { workloadOf } from "../../workloads/adapters.ts";
@@ -25,7 +26,7 @@ export interface World {
   /** A node among them takes the place of the default one. */
   objects?: KubeObject[];
   forbidden?: string[];
-  subject?: Partial<RemedyContext>;
+  context?: Partial<RemedyContext>;
 }
 
 export function sized(limit: string | undefined, request?: string): object {
@@ -47,7 +48,7 @@ function specOf({ role, podSpec = {} }: World, resources: object): Pod["spec"] {
   return { ...podSpec, ...(role ? { initContainers: [app], containers: others } : { containers: [app, ...others] }) };
 }
 
-export function caseOf(world: World): RemedyContext {
+export function contextOf(world: World): RemedyContext {
   const { kind = "StatefulSet", resources = sized("64Mi", "32Mi"), placed = ["arm"], objects = [] } = world;
   const template = { spec: specOf(world, resources) };
   const spec = kind === "CronJob" ? { jobTemplate: { spec: { template } } } : { selector: {}, template };
@@ -88,12 +89,12 @@ export function caseOf(world: World): RemedyContext {
     isBanned: () => false,
     wasTakenBack: () => false,
     namespaceLabels: {},
-    ...world.subject,
+    ...world.context,
   };
 }
 
 export function outcomeOf(world: World): Promise<Outcome | undefined> {
-  return memoryLimit.plan(caseOf(world));
+  return outcomeOfRemedy(memoryLimit, contextOf(world));
 }
 
 export async function planOf(world: World): Promise<Plan> {

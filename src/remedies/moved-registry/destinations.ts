@@ -1,6 +1,6 @@
+import { mappedImages, type Mapping } from "../../images/mappings.ts";
 import { formatReference, type ImageReference, parseReference } from "../../registry/reference.ts";
-import { type Mapping, mappedImages } from "../../images/mappings.ts";
-import { MOVES, type Move } from "./moves.ts";
+import { type Move, MOVES } from "./moves.ts";
 
 export interface Destination {
   /** A mapping may give text that is no reference. */

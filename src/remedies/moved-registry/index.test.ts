@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
+import { outcomeOfRemedy } from "../../analysis/planning.ts";
 import { failedPull } from "../../diagnosis/image/failed-pull.ts";
 import type { Mapping } from "../../images/mappings.ts";
 import type { RegistryTrouble } from "../../model/image.ts";
@@ -9,7 +10,7 @@ import { basic, clientWith, FakeRegistry, pullSecret, requireBasic } from "../..
 import { policySpecSchema } from "../index.ts";
 import {
   AMD64_INDEX,
-  caseOf,
+  contextOf,
   digestOf,
   MISLABELLED,
   MULTI,
@@ -44,11 +45,11 @@ interface Story extends Partial<Omit<World, "registry">> {
   changes?: Partial<RemedyContext>;
 }
 
-async function subjectOf(story: Story): Promise<RemedyContext> {
+async function contextOf(story: Story): Promise<RemedyContext> {
   const { image = OLD, error = NOT_FOUND, reason = "ErrImagePull", mappings, lookup } = story;
   const registry = new TestRegistry(story.images ?? { [NEW]: MULTI });
   for (const [start, trouble] of Object.entries(story.troubles ?? {})) registry.troubles.set(start, trouble);
-  const base = await caseOf({ ...story, image, registry });
+  const base = await contextOf({ ...story, image, registry });
   if (lookup) {
     const { trouble, message } = new ConnectionError(...lookup);
     vi.spyOn(registry, "resolve").mockResolvedValueOnce({ ok: false, trouble, message });
@@ -152,7 +153,7 @@ describe.each<[string | undefined, Record<string, Story>]>([
   ["Banned", { "a plan that failed": { changes: { isBanned: () => true } } }],
 ])("the outcome is %s", (expected, stories) => {
   test.each(Object.entries(stories))("for %s", async (_, story) => {
-    expect(gist(await movedRegistry.plan(await subjectOf(story)))).toBe(expected);
+    expect(gist(await outcomeOfRemedy(movedRegistry, await contextOf(story)))).toBe(expected);
   });
 });
 
@@ -166,9 +167,9 @@ test.each<[string, Story]>([
   ["the node lacks credentials", { error: "no basic auth credentials" }],
   ["the node may not pull", { reason: "ErrImageNeverPull", error: "is not present with pull policy of Never" }],
 ])("no registry is asked when %s", async (_, story) => {
-  const subject = await subjectOf(story);
-  const resolve = vi.spyOn(subject.images, "resolve");
-  expect(await movedRegistry.plan(subject)).toBeUndefined();
+  const context = await contextOf(story);
+  const resolve = vi.spyOn(context.images, "resolve");
+  expect(await outcomeOfRemedy(movedRegistry, context)).toBeUndefined();
   expect(resolve).not.toHaveBeenCalled();
 });
 
@@ -181,8 +182,9 @@ test("each host gets its own credentials, and never the other's", async () => {
     const mappings = [{ from: `${old.host}/app`, to: `${next.host}/app` }];
     const changes = { images: client.readerFor(secrets) };
     return gist(
-      await movedRegistry.plan(
-        await subjectOf({ image: `${old.host}/app:1.0`, nodes: [node("pc", "amd64")], mappings, changes }),
+      await outcomeOfRemedy(
+        movedRegistry,
+        await contextOf({ image: `${old.host}/app:1.0`, nodes: [node("pc", "amd64")], mappings, changes }),
       ),
     );
   };

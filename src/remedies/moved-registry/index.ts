@@ -1,6 +1,7 @@
 import type { Container } from "../../model/objects.ts";
-import type { Outcome, Plan } from "../../model/plan.ts";
-import type { Remedy, RemedyContext } from "../remedy.ts";
+import type { Plan } from "../../model/plan.ts";
+import { allContainers } from "../../workloads/containers.ts";
+import { injected, type Plans, type Remedy, type RemedyContext, templatePath } from "../remedy.ts";
 import { about } from "./about.ts";
 import type { Destination } from "./destinations.ts";
 import { nodeTroubleOf } from "./old-place.ts";
@@ -11,46 +12,34 @@ export const movedRegistry: Remedy = {
   ...about,
   causes: ["ImageNotFound", "ImagePullDenied", "RegistryUnavailable"],
   provesItsCase: true,
-  plan,
+  plans,
 };
 
-const LISTS = ["initContainers", "containers"] as const;
-
 interface Switch {
-  list: (typeof LISTS)[number];
   container: Container;
   destination: Destination;
 }
 
-async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
-  const { diagnosis, evidence, workload, injection } = subject;
+async function* plans(context: RemedyContext): Plans {
+  const { diagnosis, evidence, workload, injection } = context;
   const trouble = nodeTroubleOf(diagnosis, evidence);
-  const own = trouble && (await relocate(subject, evidence.container, trouble));
-  if (!trouble || !own) return undefined;
-  if ("refusal" in own) return own;
-  if (injection) {
-    const advice = `Container ${evidence.container.name} gets its image from ${injection.injector ?? "an admission webhook"}, not from the ${workload.ref.kind}. Set it to ${own.destination.image} in the injector's settings.`;
-    return { refusal: { reason: "Injected", advice } };
-  }
+  const own = trouble && (await relocate(context, evidence.container, trouble));
+  if (!trouble || !own) return;
+  if (injection) throw injected(context, "gets its image from", `. Set it to ${own.image}`);
 
   // A container behind a failing init container has not been pulled yet, and so has no finding of its own.
   const switches: Switch[] = [];
-  for (const list of LISTS) {
-    for (const container of workload.podSpec[list] ?? []) {
-      const found = container.name === evidence.container.name ? own : await relocate(subject, container, trouble);
-      if (found && "refusal" in found) return found;
-      if (found) switches.push({ list, container, destination: found.destination });
-    }
+  for (const container of allContainers(workload.podSpec)) {
+    const destination = container.name === evidence.container.name ? own : await relocate(context, container, trouble);
+    if (destination) switches.push({ container, destination });
   }
-  const repair = planOf(subject, switches);
-  if (!subject.isBanned(repair)) return { plan: repair };
-  return { refusal: { reason: "Banned", advice: `Already tried and reverted: ${repair.action}. ${diagnosis.advice}` } };
+  yield planOf(context, switches);
 }
 
 /** The same whichever of the containers is asked about, so that their plans make one attempt. */
 function planOf({ workload }: RemedyContext, switches: Switch[]): Plan {
-  const changes = switches.map(({ list, container, destination }) => ({
-    path: [...workload.podSpecPath, list, { name: container.name }, "image"],
+  const changes = switches.map(({ container, destination }) => ({
+    path: templatePath(workload, container.name, "image"),
     from: container.image,
     to: destination.image,
   }));

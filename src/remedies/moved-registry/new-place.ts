@@ -1,7 +1,7 @@
-import type { ImageReader, Launch, NodePlatform, RegistryFailure } from "../../model/image.ts";
-import { formatReference, parseReference } from "../../registry/reference.ts";
 import { meteredReader } from "../../images/metered-reader.ts";
 import { type Proof, prove } from "../../images/proof.ts";
+import type { ImageReader, Launch, NodePlatform, RegistryFailure } from "../../model/image.ts";
+import { formatReference, parseReference } from "../../registry/reference.ts";
 import type { Destination } from "./destinations.ts";
 
 export type Arrival =

@@ -1,13 +1,13 @@
-import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { definiteOutcome } from "../../../test/support/remedies.ts";
 import type { RegistryTrouble } from "../../model/image.ts";
 import { multiArchImage } from "./index.ts";
 import {
+  adviceOf,
   AMD64_INDEX,
   AMD64_ONLY,
   ARM64_ONLY,
-  adviceOf,
-  caseOf,
+  contextOf,
   digestOf,
   gist,
   MISLABELLED,
@@ -18,6 +18,8 @@ import {
   TestRegistry,
   type World,
 } from "./world.fixture.ts";
+
+import fc from "fast-check";
 
 const image = "team/app:1.2.3";
 const world = (others: Record<string, TestImage>, more: Partial<World> = {}): World => ({
@@ -164,26 +166,28 @@ describe("the choice of image", () => {
 
   it("proves the file that the diagnosis names", async () => {
     const script = { command: ["/start.sh", "--exec", "/opt/x"], scripts: ["/start.sh"] };
-    const subject = await caseOf(
+    const context = await contextOf(
       world({
         [image]: { ...MISLABELLED, ...script },
         "team/app:1.2.4": { ...MISLABELLED, ...script },
         "team/app:1.2.5": { ...MULTI, ...script },
       }),
     );
-    subject.diagnosis.namedFile = "/opt/x";
-    expect(gist(await multiArchImage.plan(subject))).toBe("team/app:1.2.5");
+    context.diagnosis.namedFile = "/opt/x";
+    expect(gist(await definiteOutcome(multiArchImage, context))).toBe("team/app:1.2.5");
   });
 
   it("changes an init container in its own list, and nothing once the template has moved on", async () => {
-    const subject = await caseOf(world({ "team/app:1.2.4": MULTI }));
-    subject.workload.podSpec = { containers: [{ name: "app", image: "team/app:2.0.0" }] };
-    expect(gist(await multiArchImage.plan(subject))).toBe("TemplateChanged");
+    const context = await contextOf(world({ "team/app:1.2.4": MULTI }));
+    context.workload.podSpec = { containers: [{ name: "app", image: "team/app:2.0.0" }] };
+    expect(gist(await definiteOutcome(multiArchImage, context))).toBe("TemplateChanged");
 
-    subject.evidence.role = "sidecar";
-    subject.workload.podSpec = { containers: [], initContainers: [subject.evidence.container] };
+    context.evidence.role = "sidecar";
+    context.workload.podSpec = { containers: [], initContainers: [context.evidence.container] };
     const path = ["spec", "template", "spec", "initContainers", { name: "app" }, "image"];
-    expect(await multiArchImage.plan(subject)).toMatchObject({ plan: { steps: [{ changes: [{ path }] }] } });
+    expect(await definiteOutcome(multiArchImage, context)).toMatchObject({
+      plan: { steps: [{ changes: [{ path }] }] },
+    });
   });
 
   it.each([
@@ -192,9 +196,9 @@ describe("the choice of image", () => {
     ["team/app:latest", "IfNotPresent", "StaleImage"],
   ])("follows %s to a good push under the pull policy %s", async (reference, imagePullPolicy, expected) => {
     const registry = new TestRegistry({ [reference]: MISLABELLED });
-    const subject = await caseOf({ image: reference, registry, container: { imagePullPolicy } });
+    const context = await contextOf({ image: reference, registry, container: { imagePullPolicy } });
     registry.push(reference, { ...MULTI, content: "rebuilt" });
-    expect(gist(await multiArchImage.plan(subject))).toBe(expected);
+    expect(gist(await definiteOutcome(multiArchImage, context))).toBe(expected);
   });
 
   it.each([AMD64_INDEX, MISLABELLED])("reads at most 20 manifests of 10,000 tags", async (each) => {
@@ -257,17 +261,17 @@ describe("a proxy whose command comes from a volume", () => {
   });
 
   it("is only advised on when it is injected", async () => {
-    const subject = await caseOf(given);
-    subject.workload.podSpec = { containers: [{ name: "main", image }] };
-    const outcome = await multiArchImage.plan({ ...subject, injection: { injector: "mesh-injector" } });
+    const context = await contextOf(given);
+    context.workload.podSpec = { containers: [{ name: "main", image }] };
+    const outcome = await definiteOutcome(multiArchImage, { ...context, injection: { injector: "mesh-injector" } });
     expect(gist(outcome)).toBe("Injected");
     expect(adviceOf(outcome)).toMatch(/Container app .*mesh-injector.* mesh\/proxy:v1\.16\.2 would work/);
   });
 
   it("is only advised on behind an obstacle", async () => {
-    const subject = await caseOf(given);
-    subject.workload.obstacle = { reason: "Paused", advice: "Resume the rollout." };
-    expect(await multiArchImage.plan(subject)).toEqual({
+    const context = await contextOf(given);
+    context.workload.obstacle = { reason: "Paused", advice: "Resume the rollout." };
+    expect(await definiteOutcome(multiArchImage, context)).toEqual({
       refusal: {
         reason: "Paused",
         advice: "Resume the rollout. The image mesh/proxy:v1.16.2 would work for container app.",

@@ -5,20 +5,21 @@ import {
   type Replacement,
   sameVersionReplacements,
 } from "../../images/candidates.ts";
-import { type Scope, scopeOf } from "../../images/scope.ts";
-import { Search, SearchStopped } from "../../images/search.ts";
-import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
-import type { Remedy, RemedyContext } from "../remedy.ts";
+import { Search } from "../../images/search.ts";
+import type { Plan } from "../../model/plan.ts";
+import { refusalOf, Refused } from "../../model/refused.ts";
+import { injected, type Plans, type Remedy, type RemedyContext } from "../remedy.ts";
 import { about } from "./about.ts";
 import { mayPin, pinnableArchitectures, someReplicaIsReady } from "./pinning.ts";
 import { imagePlan, pinPlan } from "./plans.ts";
+import { type PodSearchScope, scopeOf } from "./scope.ts";
 
 /** Replaces an image with a proved build of the same program, or keeps its pods on nodes that can run it. */
-export const multiArchImage = {
+export const multiArchImage: Remedy = {
   ...about,
   causes: ["WrongArchitecture"],
-  plan,
-} satisfies Remedy;
+  plans,
+};
 
 /** `digest` is that of the image that the plan brings in. */
 interface Option {
@@ -26,48 +27,39 @@ interface Option {
   digest?: string;
 }
 
-async function plan(subject: RemedyContext): Promise<Outcome> {
-  const scope = await scopeOf(subject);
-  const obstacle = obstacleOf(subject);
-  if ("refusal" in scope) return { refusal: obstacle ?? scope.refusal };
-
+async function* plans(context: RemedyContext): Plans {
+  const obstacle = context.injection
+    ? injected(context, "gets its image from", ", so change it").refusal
+    : context.workload.obstacle;
+  const scope = await scopeOf(context).catch((error: unknown) => {
+    throw obstacle && error instanceof Refused ? new Refused(obstacle) : error;
+  });
   const search = new Search(scope);
+  const stopped = (error: unknown): never => {
+    const refusal = refusalOf(error);
+    const advice = [obstacle?.advice ?? [], failedMappings(search), refusal.advice].flat().join(" ");
+    throw new Refused({ ...refusal, ...obstacle, advice });
+  };
+  if (obstacle)
+    throw new Refused({ ...obstacle, advice: `${obstacle.advice} ${await imageAdvice(search).catch(stopped)}` });
+
+  const tried: Option[] = [];
   try {
-    if (!obstacle) return await choosePlan(search);
-    return { refusal: { ...obstacle, advice: `${obstacle.advice} ${await imageAdvice(search)}` } };
+    for await (const option of options(search)) {
+      // Another tag for the same content would fail the same way.
+      if (option.digest !== undefined && tried.some(({ digest }) => digest === option.digest)) continue;
+      yield option.plan;
+      tried.push(option);
+    }
   } catch (error) {
-    if (!(error instanceof SearchStopped)) throw error;
-    const advice = [obstacle?.advice ?? [], failedMappings(search), error.refusal.advice].flat().join(" ");
-    return { refusal: { ...error.refusal, ...obstacle, advice } };
+    stopped(error);
   }
-}
-
-function obstacleOf({ injection, evidence, workload }: RemedyContext): Refusal | undefined {
-  if (!injection) return workload.obstacle;
-  const injector = injection.injector ?? "an admission webhook";
-  return {
-    reason: "Injected",
-    advice: `Container ${evidence.container.name} gets its image from ${injector}, not from the ${workload.ref.kind}, so change it in the injector's settings.`,
-  };
-}
-
-async function choosePlan(search: Search<Scope>): Promise<Outcome> {
-  const banned: Option[] = [];
-  for await (const option of options(search)) {
-    // Another tag for the same content would fail the same way.
-    if (option.digest !== undefined && banned.some(({ digest }) => digest === option.digest)) continue;
-    if (!search.scope.subject.isBanned(option.plan)) return { plan: option.plan };
-    banned.push(option);
-  }
-  if (banned.length === 0) return { refusal: { reason: "NoCandidate", advice: await noCandidateAdvice(search) } };
-  const tried = banned.map((option) => option.plan.action).join("; ");
-  return {
-    refusal: { reason: "Banned", advice: `Already tried and reverted: ${tried}. ${await furtherAdvice(search)}` },
-  };
+  if (tried.length === 0) throw new Refused("NoCandidate", await noCandidateAdvice(search));
+  return { next: await furtherAdvice(search) };
 }
 
 /** Best first. Each is looked for only once those before it are ruled out. */
-async function* options(search: Search<Scope>): AsyncGenerator<Option> {
+async function* options(search: Search<PodSearchScope>): AsyncGenerator<Option> {
   const { scope } = search;
   async function* swaps(replacements: AsyncGenerator<Replacement>): AsyncGenerator<Option> {
     for await (const { image, digest } of replacements) yield { plan: imagePlan(scope, image), digest };
@@ -80,7 +72,7 @@ async function* options(search: Search<Scope>): AsyncGenerator<Option> {
   }
 
   // Where the current version is serving, moving the failing pods risks less than upgrading the working ones.
-  const pods = await scope.subject.workload.listPods(scope.subject.kube);
+  const pods = await scope.context.workload.listPods(scope.context.kube);
   const pinsFirst = someReplicaIsReady(scope, pods);
   if (!pinsFirst) yield* swaps(newerReplacements(search));
   const architectures = await pinnableArchitectures(search, pods);

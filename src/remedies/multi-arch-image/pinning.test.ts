@@ -1,14 +1,14 @@
-import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { definiteOutcome } from "../../../test/support/remedies.ts";
 import type { KubeObject, NodeSelectorTerm, PodSpec } from "../../model/objects.ts";
+import { mayLandOn } from "../../workloads/scheduling.ts";
 import { multiArchImage } from "./index.ts";
 import { pinnedTerms } from "./plans.ts";
-import { mayLandOn } from "../../workloads/scheduling.ts";
 import {
+  adviceOf,
   AMD64_ONLY,
   ARM64_ONLY,
-  adviceOf,
-  caseOf,
+  contextOf,
   gist,
   kubeWith,
   MULTI,
@@ -18,6 +18,8 @@ import {
   TestRegistry,
   type World,
 } from "./world.fixture.ts";
+
+import fc from "fast-check";
 
 const image = "team/app:1.2.3";
 const PIN = "pin the pods to amd64 nodes";
@@ -128,9 +130,9 @@ describe("a pin", () => {
 
   it("needs what the tag gives now to run there too", async () => {
     const registry = new TestRegistry({ [image]: AMD64_ONLY });
-    const subject = await caseOf({ ...mixed, registry });
+    const context = await contextOf({ ...mixed, registry });
     registry.push(image, { builds: { s390x: "s390x" }, content: "moved" });
-    expect(adviceOf(await multiArchImage.plan(subject))).toContain(
+    expect(adviceOf(await definiteOutcome(multiArchImage, context))).toContain(
       `not pinned to amd64 nodes: ${image} has no build for linux/amd64`,
     );
   });
@@ -159,9 +161,12 @@ describe("a pin with claims", () => {
   });
 
   it("respects the claim of a StatefulSet's pod that does not exist now", async () => {
-    const subject = await caseOf({ ...mixed, kind: "StatefulSet" });
-    Object.assign(subject.workload.object, { spec: { volumeClaimTemplates: [{ metadata: { name: "data" } }] } });
-    const outcome = await multiArchImage.plan({ ...subject, kube: kubeWith(stored("data-web-2", localTo("pi"))) });
+    const context = await contextOf({ ...mixed, kind: "StatefulSet" });
+    Object.assign(context.workload.object, { spec: { volumeClaimTemplates: [{ metadata: { name: "data" } }] } });
+    const outcome = await definiteOutcome(multiArchImage, {
+      ...context,
+      kube: kubeWith(stored("data-web-2", localTo("pi"))),
+    });
     expect(adviceOf(outcome)).toContain("its claim data-web-2 is bound to a volume that the other nodes cannot reach");
   });
 });

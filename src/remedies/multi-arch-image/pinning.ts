@@ -1,24 +1,24 @@
+import { offers, prove } from "../../images/proof.ts";
+import type { Search } from "../../images/search.ts";
 import type { NodePlatform } from "../../model/image.ts";
 import type { Node, Pod } from "../../model/objects.ts";
 import { formatReference, type ImageReference, parseReference } from "../../registry/reference.ts";
-import { platformOf, nodePlatforms } from "../../workloads/nodes.ts";
-import { ARCHITECTURE_LABEL } from "./plans.ts";
-import { offers, prove } from "../../images/proof.ts";
+import { nodePlatforms, platformOf } from "../../workloads/nodes.ts";
 import { canLandOnNow } from "../../workloads/scheduling.ts";
-import type { Scope } from "../../images/scope.ts";
-import type { Search } from "../../images/search.ts";
-import { volumeObjection } from "../../images/volumes.ts";
+import { volumeObjection } from "../../workloads/volumes.ts";
+import { ARCHITECTURE_LABEL } from "./plans.ts";
+import type { PodSearchScope } from "./scope.ts";
 
 /** False where pinning is not even worth a word of advice. */
-export function mayPin(scope: Scope): boolean {
-  const { policy, workload } = scope.subject;
+export function mayPin(scope: PodSearchScope): boolean {
+  const { policy, workload } = scope.context;
   const isTiedToNodes =
     workload.ref.kind === "DaemonSet" || workload.ref.kind === "Pod" || Boolean(workload.podSpec.nodeName);
   return policy.remedies.multiArchImage.pinToNodes && !isTiedToNodes && otherArchitectures(scope).length > 0;
 }
 
 /** A container that cannot exec is now and then reported Ready, so pods that share the failure do not count. */
-export function someReplicaIsReady({ nodes, platform, container }: Scope, pods: Pod[]): boolean {
+export function someReplicaIsReady({ nodes, platform, container }: PodSearchScope, pods: Pod[]): boolean {
   const failingNodes = new Set(
     nodes.filter((node) => platformOf(node).architecture === platform.architecture).map((node) => node.metadata.name),
   );
@@ -32,13 +32,13 @@ export function someReplicaIsReady({ nodes, platform, container }: Scope, pods: 
 }
 
 /** The architectures that the workload can safely be kept on, sorted. With none, the search's notes say why. */
-export async function pinnableArchitectures(search: Search<Scope>, pods: Pod[]): Promise<string[]> {
+export async function pinnableArchitectures(search: Search<PodSearchScope>, pods: Pod[]): Promise<string[]> {
   const { scope } = search;
   const architectures: string[] = [];
   const targets: Node[] = [];
   for (const architecture of otherArchitectures(scope)) {
     const nodes = scope.nodes.filter((node) => node.metadata.labels?.[ARCHITECTURE_LABEL] === architecture);
-    const usable = nodes.filter((node) => canLandOnNow(scope.subject.workload.podSpec, node));
+    const usable = nodes.filter((node) => canLandOnNow(scope.context.workload.podSpec, node));
     const platforms = nodePlatforms(nodes);
     const objection =
       usable.length === 0
@@ -51,20 +51,23 @@ export async function pinnableArchitectures(search: Search<Scope>, pods: Pod[]):
     architectures.push(architecture);
     targets.push(...usable);
   }
-  const objection = targets.length > 0 ? await volumeObjection(scope.subject, pods, targets) : undefined;
+  const objection = targets.length > 0 ? await volumeObjection(scope.context, pods, targets) : undefined;
   if (!objection) return architectures;
   search.notes.add(`The workload is not pinned to other nodes: ${objection}.`);
   return [];
 }
 
-function otherArchitectures({ nodes, platform }: Scope): string[] {
+function otherArchitectures({ nodes, platform }: PodSearchScope): string[] {
   const labelled = new Set(nodes.flatMap((node) => node.metadata.labels?.[ARCHITECTURE_LABEL] ?? []));
   labelled.delete(platform.architecture);
   return [...labelled].toSorted();
 }
 
 /** A node may hold the digest that failed here, or pull what the tag gives now. */
-async function ownImageObjection(search: Search<Scope>, platforms: NodePlatform[]): Promise<string | undefined> {
+async function ownImageObjection(
+  search: Search<PodSearchScope>,
+  platforms: NodePlatform[],
+): Promise<string | undefined> {
   const { image, failed, images, launch } = search.scope;
   const proved = new Set<string>();
   const versions: ImageReference[] = failed ? [image, { ...image, digest: failed.digest }] : [image];
@@ -82,9 +85,12 @@ async function ownImageObjection(search: Search<Scope>, platforms: NodePlatform[
 }
 
 /** The pod's spec is read too, for the containers that a webhook adds to the template's. */
-async function otherImagesObjection(search: Search<Scope>, platforms: NodePlatform[]): Promise<string | undefined> {
-  const { subject, container, images } = search.scope;
-  const specs = [subject.workload.podSpec, subject.pod.spec];
+async function otherImagesObjection(
+  search: Search<PodSearchScope>,
+  platforms: NodePlatform[],
+): Promise<string | undefined> {
+  const { context, container, images } = search.scope;
+  const specs = [context.workload.podSpec, context.pod.spec];
   const others = new Set(
     specs.flatMap((spec) => [...spec.containers, ...(spec.initContainers ?? [])]).map(({ image }) => image),
   );

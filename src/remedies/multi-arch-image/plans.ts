@@ -2,13 +2,13 @@ import type { Json, NodeSelectorTerm } from "../../model/objects.ts";
 import type { FieldChange, Plan } from "../../model/plan.ts";
 import { formatPlatform } from "../../registry/platform.ts";
 import { isEmptyTerm, requiredTerms } from "../../workloads/scheduling.ts";
-import type { Scope } from "../../images/scope.ts";
+import { templatePath } from "../remedy.ts";
+import type { PodSearchScope } from "./scope.ts";
 
 export const ARCHITECTURE_LABEL = "kubernetes.io/arch";
 
-export function imagePlan({ subject: { workload, evidence }, container, platform }: Scope, image: string): Plan {
-  const list = evidence.role === "app" ? "containers" : "initContainers";
-  const path = [...workload.podSpecPath, list, { name: container.name }, "image"];
+export function imagePlan({ context: { workload }, container, platform }: PodSearchScope, image: string): Plan {
+  const path = templatePath(workload, container.name, "image");
   return {
     remedy: "multiArchImage",
     action: `set the image of container ${container.name} to ${image}`,
@@ -17,7 +17,7 @@ export function imagePlan({ subject: { workload, evidence }, container, platform
   };
 }
 
-export function pinPlan({ subject: { workload }, container, platform }: Scope, architectures: string[]): Plan {
+export function pinPlan({ context: { workload }, container, platform }: PodSearchScope, architectures: string[]): Plan {
   const terms = requiredTerms(workload.podSpec);
   const change: FieldChange = {
     path: [...workload.podSpecPath, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"],

@@ -1,8 +1,9 @@
 import { describe, expect, it } from "vitest";
+import { definiteOutcome } from "../../../test/support/remedies.ts";
 import { multiArchImage } from "./index.ts";
 import {
   adviceOf,
-  caseOf,
+  contextOf,
   gist,
   MISLABELLED,
   MULTI,
@@ -64,8 +65,8 @@ describe("behind an entrypoint script", () => {
   it("the file that failed must be there, unless a mapping names the image", async () => {
     const registry = { [image]: { ...MISLABELLED, ...script, programs: ["/tool"] }, [next]: { ...MULTI, ...script } };
     async function planWith(settings: object) {
-      const subject = await caseOf({ image, registry, settings });
-      return multiArchImage.plan({ ...subject, diagnosis: { ...subject.diagnosis, namedFile: "/tool" } });
+      const context = await contextOf({ image, registry, settings });
+      return definiteOutcome(multiArchImage, { ...context, diagnosis: { ...context.diagnosis, namedFile: "/tool" } });
     }
     expect(adviceOf(await planWith({}))).toContain(`${next} has no /tool`);
     expect(gist(await planWith({ mappings: [{ from: image, to: next }] }))).toBe(next);
@@ -106,9 +107,9 @@ describe("the node's runtime", () => {
 
   it("does not fall back, whatever its version, once it has failed to", async () => {
     const given = on("arm", ["containerd://2.1.4-k3s1"], V6);
-    const subject = await caseOf({ ...given, registry: { [image]: V6, [next]: V6 } });
-    subject.evidence.status.state = { waiting: { reason: "ErrImagePull" } };
-    expect(gist(await multiArchImage.plan(subject))).toBe("NoCandidate");
+    const context = await contextOf({ ...given, registry: { [image]: V6, [next]: V6 } });
+    context.evidence.status.state = { waiting: { reason: "ErrImagePull" } };
+    expect(gist(await definiteOutcome(multiArchImage, context))).toBe("NoCandidate");
   });
 
   it("pulls a lone arm/v6 manifest in any version", async () => {

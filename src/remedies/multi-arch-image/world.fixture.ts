@@ -1,6 +1,7 @@
 // An in-memory registry and cluster for this remedy's tests.
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
+import { definiteOutcome } from "../../../test/support/remedies.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { ApiError } from "../../kube/errors.ts";
 import type {
@@ -197,7 +198,7 @@ export interface World {
   otherPods?: Pod[];
 }
 
-export async function caseOf(world: World): Promise<RemedyContext> {
+export async function contextOf(world: World): Promise<RemedyContext> {
   const { nodes = [node("pi", "arm64")], kind = "Deployment", settings = {}, otherPods = [] } = world;
   const [failingNode = node("pi", "arm64")] = nodes;
   const images = world.registry instanceof TestRegistry ? world.registry : new TestRegistry(world.registry);
@@ -240,7 +241,7 @@ export async function caseOf(world: World): Promise<RemedyContext> {
 }
 
 export async function outcomeOf(world: World, changes: Partial<RemedyContext> = {}): Promise<Outcome> {
-  return multiArchImage.plan({ ...(await caseOf(world)), ...changes });
+  return definiteOutcome(multiArchImage, { ...(await contextOf(world)), ...changes });
 }
 
 /** The new image, the pin's action, or the refusal's reason. */

@@ -1,3 +1,6 @@
+import type { Crd } from "../../helm/crds/crd.ts";
+import { nameOf, type OrphanedCrds } from "../../helm/crds/survey.ts";
+import { describeCrds, describeRelease } from "../../helm/crds/wording.ts";
 import {
   MANAGED_BY_LABEL,
   RELEASE_NAME_ANNOTATION,
@@ -6,13 +9,10 @@ import {
 } from "../../helm/marks.ts";
 import { refOf } from "../../kube/refs.ts";
 import type { ReleaseName } from "../../model/evidence.ts";
-import type { FieldChange, PatchStep, Plan, Refusal } from "../../model/plan.ts";
+import type { FieldChange, PatchStep, Plan } from "../../model/plan.ts";
 import { type Backup, backupsOf } from "./backup.ts";
-import type { Crd } from "../../helm/crds/crd.ts";
 import type { Install } from "./install.ts";
 import { withProtection } from "./protection.ts";
-import { nameOf, type Survey } from "../../helm/crds/survey.ts";
-import { describeCrds, describeRelease } from "../../helm/crds/wording.ts";
 
 /** A key that is right already is listed too, so that the write is off if anyone changes it meanwhile. */
 function adoptionStep(crd: Crd, release: ReleaseName, backup?: Backup): PatchStep {
@@ -51,12 +51,12 @@ function describeUnchecked(names: string[], backups: Map<string, Backup>): strin
 
 export async function adoption(
   install: Install,
-  { orphans, owned }: Survey,
-): Promise<Pick<Plan, "action" | "steps"> | { refusal: Refusal }> {
+  { orphans, owned }: OrphanedCrds,
+): Promise<Pick<Plan, "action" | "steps">> {
   const inUse = orphans.filter(({ objects }) => objects !== "none");
   const unchecked = inUse.filter(({ isChecked }) => !isChecked);
   const backups = await backupsOf(
-    install.subject.kube,
+    install.context.kube,
     unchecked.map(({ crd }) => crd),
     owned,
   );

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
+import { collectionOf, type Crd } from "../../helm/crds/crd.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { isStatus } from "../../kube/errors.ts";
 import type { KubeObject } from "../../model/objects.ts";
-import { type Crd, collectionOf } from "../../helm/crds/crd.ts";
 
 /** Gzipped, for all CRDs of an attempt. The record is one Secret. */
 export const MAX_BACKUP_BYTES = 200_000;

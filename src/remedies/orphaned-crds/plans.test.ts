@@ -139,8 +139,8 @@ describe("before a CRD with objects is adopted", () => {
     expect(await stepsWith(installJob("web"))).toEqual(["patch anvils.x.test"]);
     expect(await stepsWith(installJob("web", "reinstall"), managed)).toEqual(["patch anvils.x.test"]);
     const { spec } = installJob("web", "reinstall").spec.template;
-    const subject = { pod: pod({ helm: crashing(1) }, { spec }) };
-    expect(stepsOf(await planIn({ objects: [anvil], helmChart: {}, subject }))).toContain("wait helm-install-web");
+    const context = { pod: pod({ helm: crashing(1) }, { spec }) };
+    expect(stepsOf(await planIn({ objects: [anvil], helmChart: {}, context }))).toContain("wait helm-install-web");
   });
 
   test.for([
@@ -156,11 +156,11 @@ describe("before a CRD with objects is adopted", () => {
 
   test("no other container of the pod may uninstall", async () => {
     const other = { name: "clean", image: "tools", command: ["helm", "uninstall", "web"] };
-    for (const subject of [
+    for (const context of [
       { pod: pod({ helm: crashing(1) }, { spec: { initContainers: [other] } }) },
       { workload: job(controller("Job", "install", {}, [HELM, other])) },
     ]) {
-      expect(await refusalIn({ objects: used, subject })).toMatchObject({ reason: "MayUninstall" });
+      expect(await refusalIn({ objects: used, context })).toMatchObject({ reason: "MayUninstall" });
     }
   });
 
@@ -178,7 +178,7 @@ describe("before a CRD with objects is adopted", () => {
     expect(await refusalIn({ objects: used, container: atomic })).toMatchObject(refused);
     expect(await refusalIn({ objects: [anvil], forbidden: ["Anvil"], container: atomic })).toMatchObject(refused);
     expect(
-      await refusalIn({ objects: used, subject: { workload: job(controller("Job", "install", {}, [atomic])) } }),
+      await refusalIn({ objects: used, context: { workload: job(controller("Job", "install", {}, [atomic])) } }),
     ).toMatchObject(refused);
     expect(await refusalIn({ objects: [anvil], container: atomic })).toBeUndefined();
     expect(await refusalIn({ objects: used })).toBeUndefined();

@@ -1,5 +1,7 @@
 // Uninstalling a release deletes its CRDs and all their objects, and a live `keep` does not prevent that.
 import { helmCommandOf, hooksMayUninstall, mayUninstallBeside } from "../../helm/command.ts";
+import type { Crd } from "../../helm/crds/crd.ts";
+import { clipped, describeCrds } from "../../helm/crds/wording.ts";
 import {
   ABORT,
   configStep,
@@ -12,14 +14,13 @@ import {
   SAFE_FAILURE_POLICIES,
 } from "../../helm/helm-charts.ts";
 import type { PodSpec } from "../../model/objects.ts";
-import type { Plan, Refusal, Step } from "../../model/plan.ts";
-import { containerNamed } from "../../workloads/containers.ts";
+import type { Plan, Step } from "../../model/plan.ts";
+import { Refused } from "../../model/refused.ts";
+import { allContainers, containerNamed } from "../../workloads/containers.ts";
 import { type HelmChart, installJobOf } from "../../workloads/kinds/helm-chart.ts";
 import { describeManager, managerOf } from "../../workloads/managers.ts";
 import type { RemedyContext } from "../remedy.ts";
-import type { Crd } from "../../helm/crds/crd.ts";
 import type { Install } from "./install.ts";
-import { clipped, describeCrds } from "../../helm/crds/wording.ts";
 
 type Change = Pick<Plan, "action" | "steps">;
 
@@ -32,16 +33,12 @@ interface Protection {
 const JOB_REPLACEMENT_MS = 5000;
 
 /** The change, after the steps that keep a failed release installed for the sake of the objects of these CRDs. */
-export async function withProtection(
-  install: Install,
-  atRisk: Crd[],
-  change: Change,
-): Promise<Change | { refusal: Refusal }> {
-  const protection = await protectionOf(
-    install,
-    atRisk.map(({ metadata }) => metadata.name),
-  );
-  if ("refusal" in protection) return atRisk.length > 0 ? protection : change;
+export async function withProtection(install: Install, atRisk: Crd[], change: Change): Promise<Change> {
+  const names = atRisk.map(({ metadata }) => metadata.name);
+  const protection = await protectionOf(install, names).catch((error: unknown): Protection => {
+    if (atRisk.length > 0 || !(error instanceof Refused)) throw error;
+    return { steps: [] };
+  });
   return {
     action: protection.action ? `${protection.action}, then ${change.action}` : change.action,
     steps: [...protection.steps, ...change.steps],
@@ -49,31 +46,26 @@ export async function withProtection(
 }
 
 /** It is sought even with nothing at risk, since an empty CRD can gain objects before Helm's retry. */
-async function protectionOf(install: Install, atRisk: string[]): Promise<Protection | { refusal: Refusal }> {
+async function protectionOf(install: Install, atRisk: string[]): Promise<Protection> {
   const danger = `${describeCrds(atRisk)} may have objects, which would be deleted if the release failed and was uninstalled.`;
-  const { helmChart, subject } = install;
+  const { helmChart, context } = install;
   if (helmChart) {
-    const { podSpec } = subject.workload;
+    const { podSpec } = context.workload;
     // With nothing at risk the plan does not wait for a Job that is being replaced, so its pod has to tell.
-    const jobSpec = podSpec.containers.length === 0 && atRisk.length === 0 ? subject.pod.spec : podSpec;
-    return await byFailurePolicy(subject, helmChart, jobSpec, danger);
+    const jobSpec = podSpec.containers.length === 0 && atRisk.length === 0 ? context.pod.spec : podSpec;
+    return await byFailurePolicy(context, helmChart, jobSpec, danger);
   }
   if (!mayUninstall(install)) return { steps: [] };
-  return {
-    refusal: {
-      reason: "MayUninstall",
-      advice: `${danger} Run Helm without --atomic, --rollback-on-failure and --cleanup-on-fail, with every argument in the pod's spec, and with no uninstall or other program beside it in the pod.`,
-    },
-  };
+  throw new Refused(
+    "MayUninstall",
+    `${danger} Run Helm without --atomic, --rollback-on-failure and --cleanup-on-fail, with every argument in the pod's spec, and with no uninstall or other program beside it in the pod.`,
+  );
 }
 
 /** The next run may come from the template, which can differ from the pod that failed. */
-function mayUninstall({ subject: { workload, evidence, pod }, command }: Install): boolean {
+function mayUninstall({ context: { workload, evidence, pod }, command }: Install): boolean {
   const template = containerNamed(workload.podSpec, evidence.container.name) ?? evidence.container;
-  const all = [pod.spec, workload.podSpec].flatMap(({ containers, initContainers = [] }) => [
-    ...initContainers,
-    ...containers,
-  ]);
+  const all = [pod.spec, workload.podSpec].flatMap(allContainers);
   return (
     [command, helmCommandOf(template, pod.metadata.namespace ?? "")].some((each) => each?.mayUninstall !== false) ||
     all.some((each) => hooksMayUninstall(each) || (each.name !== template.name && mayUninstallBeside(each)))
@@ -85,19 +77,19 @@ async function byFailurePolicy(
   chart: HelmChart,
   podSpec: PodSpec,
   danger: string,
-): Promise<Protection | { refusal: Refusal }> {
+): Promise<Protection> {
   if (podSpec.containers.length === 0) {
     const advice = "k3s is replacing the HelmChart's Job, whose failure policy podmend has to see first.";
-    return { refusal: { reason: "NoJob", advice, retryAfterMs: JOB_REPLACEMENT_MS } };
+    throw new Refused({ reason: "NoJob", advice, retryAfterMs: JOB_REPLACEMENT_MS });
   }
   const current = failurePolicyOf(podSpec);
   if (current === undefined) {
     const advice = `${danger} This k3s always uninstalls a failed release, since it has no failurePolicy. Upgrade k3s, or back up the objects and set Helm's ownership keys yourself.`;
-    return { refusal: { reason: "NoFailurePolicy", advice } };
+    throw new Refused("NoFailurePolicy", advice);
   }
   if (!obeysFailurePolicy(chart)) {
     const advice = `${danger} The HelmChart's spec.jobImage is not known to obey failurePolicy. Remove it, or name a klipper-helm with a tag from v0.7.0 on.`;
-    return { refusal: { reason: "NoFailurePolicy", advice } };
+    throw new Refused("NoFailurePolicy", advice);
   }
   if (current === ABORT) return { steps: [] };
 
@@ -108,7 +100,7 @@ async function byFailurePolicy(
   const manager = write && config && managerOf(config);
   if (manager) {
     const advice = `${danger} Set failurePolicy: ${policy} in HelmChartConfig ${ref.namespace}/${ref.name}, which ${clipped(describeManager(manager))} manages.`;
-    return { refusal: { reason: "ConfigManaged", advice } };
+    throw new Refused("ConfigManaged", advice);
   }
   const wait: Step = {
     kind: "wait",

@@ -162,16 +162,16 @@ test("an outage is not taken for an answer", async () => {
 test("nothing is planned where Helm will not run again", async () => {
   const failedJob = job({ ...controller("Job"), status: { conditions: [{ type: "Failed", status: "True" }] } });
   const endedPod = pod({ helm: ended(run(1)) }, { status: { phase: "Failed" } });
-  expect(await reasonIn({ objects: [anvil], subject: { workload: failedJob } })).toBe("JobFailed");
+  expect(await reasonIn({ objects: [anvil], context: { workload: failedJob } })).toBe("JobFailed");
   expect(await reasonIn({ objects: [anvil, installJob("web", "abort", "Failed")], helmChart: {} })).toBe("JobFailed");
-  expect(await reasonIn({ objects: [anvil], subject: { pod: endedPod, workload: barePod(endedPod) } })).toBe(
+  expect(await reasonIn({ objects: [anvil], context: { pod: endedPod, workload: barePod(endedPod) } })).toBe(
     "PodEnded",
   );
-  expect(await reasonIn({ objects: [anvil], subject: { pod: endedPod } })).toBeUndefined();
+  expect(await reasonIn({ objects: [anvil], context: { pod: endedPod } })).toBeUndefined();
 });
 
 test("nothing is planned twice, or for a conflict that has passed", async () => {
-  expect(await reasonIn({ objects: [anvil], subject: { isBanned: () => true } })).toBe("Banned");
+  expect(await reasonIn({ objects: [anvil], context: { isBanned: () => true } })).toBe("Banned");
   expect(await reasonIn({ objects: [crd("Anvil", marks("shop", "web"))] })).toBe("NoConflict");
   expect(await reasonIn({ objects: [] })).toBe("NoConflict");
 });

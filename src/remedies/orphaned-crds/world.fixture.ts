@@ -3,6 +3,8 @@ import { gzipSync } from "node:zlib";
 import { stringify } from "yaml";
 import { packChart } from "../../../test/k3s/charts.ts";
 import { controller, crashing, object, pod, policy, reader } from "../../../test/support/objects.ts";
+import { definiteOutcome } from "../../../test/support/remedies.ts";
+import type { Crd } from "../../helm/crds/crd.ts";
 import { CRDS } from "../../helm/marks.ts";
 import type { Collection, KubeReader, ListOptions } from "../../kube/access.ts";
 import type { Container, KubeObject, ObjectMeta } from "../../model/objects.ts";
@@ -10,7 +12,6 @@ import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
 import { HELM_CHARTS, helmChart } from "../../workloads/kinds/helm-chart.ts";
 import { type Job, job } from "../../workloads/kinds/job.ts";
 import type { RemedyContext } from "../remedy.ts";
-import type { Crd } from "../../helm/crds/crd.ts";
 import { orphanedCRDs } from "./index.ts";
 
 export const HELM: Container = { name: "helm", image: "helm", command: ["helm", "install", "web", "./chart"] };
@@ -92,7 +93,7 @@ export interface World {
   container?: Container;
   forbidden?: string[];
   kube?: Partial<KubeReader>;
-  subject?: Partial<RemedyContext>;
+  context?: Partial<RemedyContext>;
 }
 
 function selects({ metadata: { labels = {} } }: KubeObject, selector = ""): boolean {
@@ -111,7 +112,7 @@ export async function outcomeIn(world: World): Promise<Outcome> {
   const absent = { state: "absent" } as const;
   const facts = { release: { namespace: "shop", name: "web" }, history: absent, crdMarks: absent };
   const unused = (): Promise<never> => Promise.reject(new Error("the remedy has no use for this"));
-  return await orphanedCRDs.plan({
+  return await definiteOutcome(orphanedCRDs, {
     diagnosis: {
       cause: "HelmOwnershipConflict",
       confidence: "Confirmed",
@@ -140,7 +141,7 @@ export async function outcomeIn(world: World): Promise<Outcome> {
     isBanned: () => false,
     wasTakenBack: () => false,
     namespaceLabels: {},
-    ...world.subject,
+    ...world.context,
   });
 }
 

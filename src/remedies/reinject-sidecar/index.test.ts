@@ -1,17 +1,19 @@
-import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
 import { ago, crashing, NOW, running, SEEDED, stampAgo, TARGET } from "../../../test/support/objects.ts";
+import { outcomeOfRemedy } from "../../analysis/planning.ts";
 import { reinjectSidecar } from "./index.ts";
 import { MAX_PODS_READ, type Sighting } from "./sightings.ts";
 import { witnessAmong } from "./witness.ts";
-import { BROKEN, caseOf, FIXED, type MeshPod, SIDECAR, type World } from "./world.fixture.ts";
+import { BROKEN, contextOf, FIXED, type MeshPod, SIDECAR, type World } from "./world.fixture.ts";
+
+import fc from "fast-check";
 
 beforeAll(() => void vi.setSystemTime(NOW));
 afterAll(() => void vi.useRealTimers());
 
 /** The reason of the refusal, or how many seconds ago the injector changed. */
 async function outcomeOf(world: World): Promise<string | number | undefined> {
-  const outcome = await reinjectSidecar.plan(caseOf(world));
+  const outcome = await outcomeOfRemedy(reinjectSidecar, contextOf(world));
   if (!outcome || "refusal" in outcome) return outcome?.refusal.reason;
   const [step] = outcome.plan.steps;
   return step?.kind === "replacePods" ? (NOW - Date.parse(step.madeBefore)) / 1000 : undefined;
@@ -49,7 +51,7 @@ describe("a rollout", () => {
 
   it("gives one step, and a key that all its workloads share", async () => {
     const plans = await Promise.all(
-      [900, 450].map((age) => reinjectSidecar.plan(caseOf({ ...ROLLED_OUT, failing: { age } }))),
+      [900, 450].map((age) => outcomeOfRemedy(reinjectSidecar, contextOf({ ...ROLLED_OUT, failing: { age } }))),
     );
     expect(plans[0]).toMatchObject({
       plan: {
@@ -89,10 +91,10 @@ describe("a newer pod", () => {
   ])("%s", async (_, world, expected) => expect(await outcomeOf(world)).toBe(expected));
 
   it("is sought among a bounded number of pods, once for many workloads", { timeout: 30_000 }, async () => {
-    const subject = caseOf({ others: Array.from({ length: MAX_PODS_READ + 50 }, () => ({ age: 2000 })) });
-    for (let i = 0; i < 2; i++) await reinjectSidecar.plan(subject);
+    const context = contextOf({ others: Array.from({ length: MAX_PODS_READ + 50 }, () => ({ age: 2000 })) });
+    for (let i = 0; i < 2; i++) await outcomeOfRemedy(reinjectSidecar, context);
     // The injector's one pod is read each time.
-    expect(subject.podsRead()).toBe(2 * MAX_PODS_READ + 2);
+    expect(context.podsRead()).toBe(2 * MAX_PODS_READ + 2);
   });
 
   it("marks a time from which every pod has its image, in whatever order they are listed", () => {
@@ -144,9 +146,9 @@ describe("after a change", () => {
   ])("it judges %s", async (_, world, expected) => expect(await outcomeOf({ ...ROLLED_OUT, ...world })).toBe(expected));
 
   it("has nothing to say of the template's own container, though a webhook wraps its command", async () => {
-    const subject = caseOf(ROLLED_OUT);
-    expect(await reinjectSidecar.plan({ ...subject, injection: undefined })).toBeUndefined();
-    subject.workload.podSpec.containers.push({ name: SIDECAR, image: BROKEN });
-    expect(await reinjectSidecar.plan(subject)).toBeUndefined();
+    const context = contextOf(ROLLED_OUT);
+    expect(await outcomeOfRemedy(reinjectSidecar, { ...context, injection: undefined })).toBeUndefined();
+    context.workload.podSpec.containers.push({ name: SIDECAR, image: BROKEN });
+    expect(await outcomeOfRemedy(reinjectSidecar, context)).toBeUndefined();
   });
 });

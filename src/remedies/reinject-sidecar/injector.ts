@@ -2,7 +2,7 @@
 import { lookUpService } from "../../evidence/lookups.ts";
 import type { ServiceFacts } from "../../model/evidence.ts";
 import type { LabelSelector } from "../../model/objects.ts";
-import type { Refusal } from "../../model/plan.ts";
+import { Refused } from "../../model/refused.ts";
 import {
   listWebhookConfigurations,
   namesakesOf,
@@ -27,8 +27,6 @@ export interface Injector {
   service?: ServiceFacts;
 }
 
-type Found = Injector | { refusal: Refusal };
-
 const nameOf = ({ metadata }: WebhookConfiguration): string => `MutatingWebhookConfiguration ${metadata.name}`;
 
 function asksForLabel({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}): boolean {
@@ -43,22 +41,22 @@ function isTiedToPod(configuration: WebhookConfiguration, webhook: Webhook, { po
   return sharesWord(configuration.metadata.name, marks.join(" "));
 }
 
-function notSelected(configuration: WebhookConfiguration, container: string): Found {
+function notSelected(configuration: WebhookConfiguration, container: string): never {
   const advice = `${nameOf(configuration)} no longer selects this workload's pods or their namespace, so a new pod would come without container ${container}. If that is what you want, delete the failing pods yourself.`;
-  return { refusal: { reason: "NoLongerInjected", advice } };
+  throw new Refused("NoLongerInjected", advice);
 }
 
-function unknown(container: string): Found {
+function unknown(container: string): never {
   const advice = `podmend cannot tell which webhook, if any, would give a new pod container ${container}. Correct its injector, then delete the failing pods yourself.`;
-  return { refusal: { reason: "InjectorUnknown", advice } };
+  throw new Refused("InjectorUnknown", advice);
 }
 
-function unavailable(why: string, { failurePolicy }: Webhook): Found {
+function unavailable(why: string, { failurePolicy }: Webhook): never {
   const outcome = failurePolicy === "Ignore" ? "could come without its sidecar" : "could not be made";
-  return { refusal: { reason: "InjectorUnavailable", advice: `${why}, so a new pod ${outcome}.` } };
+  throw new Refused("InjectorUnavailable", `${why}, so a new pod ${outcome}.`);
 }
 
-async function reach(injector: Injector, { kube }: RemedyContext): Promise<Found> {
+async function reach(injector: Injector, { kube }: RemedyContext): Promise<Injector> {
   const { name, webhook } = injector;
   const address = webhook.clientConfig?.service;
   let service: ServiceFacts | undefined;
@@ -76,9 +74,9 @@ async function reach(injector: Injector, { kube }: RemedyContext): Promise<Found
   return { ...injector, service };
 }
 
-export async function injectorOf(subject: RemedyContext): Promise<Found> {
-  const { kube, pod, namespaceLabels, workload } = subject;
-  const container = subject.evidence.container.name;
+export async function injectorOf(context: RemedyContext): Promise<Injector> {
+  const { kube, pod, namespaceLabels, workload } = context;
+  const container = context.evidence.container.name;
   const configurations = await listWebhookConfigurations(kube);
   const configuration = pickInjector(configurations, { pod, container, namespaceLabels });
   if (!configuration) {
@@ -93,6 +91,6 @@ export async function injectorOf(subject: RemedyContext): Promise<Found> {
   const servers = new Set(
     webhooks.map(({ clientConfig: { service, url } = {} }) => url ?? `${service?.namespace}/${service?.name}`),
   );
-  if (servers.size > 1 || !isTiedToPod(configuration, webhook, subject)) return unknown(container);
-  return reach({ name: nameOf(configuration), configuration, configurations, webhook }, subject);
+  if (servers.size > 1 || !isTiedToPod(configuration, webhook, context)) return unknown(container);
+  return reach({ name: nameOf(configuration), configuration, configurations, webhook }, context);
 }

@@ -1,7 +1,7 @@
 // Pure: where replacing pods cannot help or would do harm, whatever the injector has done.
 import type { Cause } from "../../api/finding.ts";
 import type { Container, Pod, PodSpec } from "../../model/objects.ts";
-import type { Refusal } from "../../model/plan.ts";
+import { Refused } from "../../model/refused.ts";
 import { containersOf, timeOf } from "../../workloads/containers.ts";
 import { failingContainers } from "../../workloads/failures.ts";
 import type { RemedyContext } from "../remedy.ts";
@@ -52,24 +52,24 @@ const REMAKES_ITS_PODS = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"
 const SCRATCH_PATH = /^(\/var)?\/(tmp|run|cache)(\/|$)/;
 const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
-export function objectionTo({ workload, diagnosis, evidence, pod }: RemedyContext): Refusal | undefined {
+export function checkReplaceable({ workload, diagnosis, evidence, pod }: RemedyContext): void {
   const { name, image } = evidence.container;
   if (OUTSIDE_THE_POD.includes(diagnosis.cause)) {
     const advice = `The cause lies outside the pod, so injecting container ${name} anew would not help.`;
-    return { reason: "OutsideCause", advice };
+    throw new Refused("OutsideCause", advice);
   }
   if (!REMAKES_ITS_PODS.includes(workload.ref.kind)) {
-    return {
-      reason: "NotReplaceable",
-      advice: `Container ${name} is injected, and podmend never deletes a bare pod, a static pod or a Job's pod. Correct the injector, then make the pod anew.`,
-    };
+    throw new Refused(
+      "NotReplaceable",
+      `Container ${name} is injected, and podmend never deletes a bare pod, a static pod or a Job's pod. Correct the injector, then make the pod anew.`,
+    );
   }
   const [key] = Object.entries(ownEntries(pod, "annotations")).find(([, value]) => value === image) ?? [];
-  if (key === undefined || !OF_IMAGE.includes(diagnosis.cause)) return undefined;
-  return {
-    reason: "ImageChosenByPod",
-    advice: `The annotation ${key} asks for ${image}, so a new pod would get it again. Change that annotation in the ${workload.ref.kind}'s template.`,
-  };
+  if (key === undefined || !OF_IMAGE.includes(diagnosis.cause)) return;
+  throw new Refused(
+    "ImageChosenByPod",
+    `The annotation ${key} asks for ${image}, so a new pod would get it again. Change that annotation in the ${workload.ref.kind}'s template.`,
+  );
 }
 
 /** A volume of the template that ends with the pod, and to which the application has had the chance to write. */
@@ -87,27 +87,26 @@ function volumeWithData(pod: Pod, template: PodSpec): string | undefined {
     .find(({ name, mountPath, readOnly }) => local.includes(name) && !readOnly && !SCRATCH_PATH.test(mountPath))?.name;
 }
 
-/** `pods` are all of the workload's, and `changedAt` is when the injector changed. */
-export function objectionAmong(
-  pods: Pod[],
-  subject: RemedyContext,
-  changedAt: number,
-  now: number,
-): Refusal | undefined {
-  const { name } = subject.evidence.container;
+/**
+ * `pods` are all of the workload's, and `changedAt` is when the injector changed.
+ * These refusals outrank earlier ones, whose advice to correct the injector is stale by now.
+ */
+export function checkPods(pods: Pod[], context: RemedyContext, changedAt: number, now: number): void {
+  const { name } = context.evidence.container;
   const isOld = ({ metadata }: Pod): boolean => timeOf(metadata.creationTimestamp) < changedAt;
   const failsThere = (pod: Pod): boolean => failingContainers(pod, now, 0).some(({ spec }) => spec.name === name);
   if (pods.some((pod) => !isOld(pod) && failsThere(pod))) {
     const advice = `Container ${name} also fails in a pod that was made after its injector changed, so replacing the older ones would not help.`;
-    return { reason: "NewSidecarFails", advice };
+    throw new Refused({ reason: "NewSidecarFails", advice, outranks: true });
   }
   const volume = pods
     .filter(isOld)
-    .map((pod) => volumeWithData(pod, subject.workload.podSpec))
+    .map((pod) => volumeWithData(pod, context.workload.podSpec))
     .find(Boolean);
-  if (volume === undefined) return undefined;
-  return {
+  if (volume === undefined) return;
+  throw new Refused({
     reason: "LocalData",
     advice: `The injector of container ${name} has changed, but deleting the pods would lose what they wrote to volume ${volume}. Save what you need, then delete the failing pods yourself.`,
-  };
+    outranks: true,
+  });
 }

@@ -1,11 +1,11 @@
 // A bounded look at what pods were given under a container's name.
 import { LRUCache } from "lru-cache";
-import { failingUntil } from "../../workloads/failures.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { selectorText } from "../../kube/selectors.ts";
 import type { Labels, Pod } from "../../model/objects.ts";
-import { barePod } from "../../workloads/kinds/pod.ts";
 import { containersOf, timeOf } from "../../workloads/containers.ts";
+import { failingUntil } from "../../workloads/failures.ts";
+import { barePod } from "../../workloads/kinds/pod.ts";
 import { originOf } from "../../workloads/revisions.ts";
 import { choicesOfPod } from "./choices.ts";
 import { first } from "./first.ts";
@@ -26,7 +26,7 @@ export const MAX_PODS_READ = 1000;
 const SHARED_FOR_MS = 10_000;
 
 /** An injector breaks many workloads at once, and they all ask the same. Keys begin with the injector's UID. */
-const surveys = new LRUCache<string, Promise<Sighting[]>>({ max: 50, ttl: SHARED_FOR_MS, ttlAutopurge: true });
+const recentSightings = new LRUCache<string, Promise<Sighting[]>>({ max: 50, ttl: SHARED_FOR_MS, ttlAutopurge: true });
 
 /** Only a container that no client wrote or changed says what the injector does. */
 async function sightingIn(kube: KubeReader, pod: Pod, name: string): Promise<Sighting | undefined> {
@@ -48,7 +48,7 @@ async function sightingIn(kube: KubeReader, pod: Pod, name: string): Promise<Sig
 }
 
 /** Of one namespace, or of all. */
-export function survey(
+export function sightingsOf(
   kube: KubeReader,
   { configuration, webhook }: Injector,
   container: string,
@@ -65,9 +65,9 @@ export function survey(
     return sightings;
   }
   const key = JSON.stringify([configuration.metadata.uid, labelSelector, container, namespace]);
-  const known = surveys.get(key);
+  const known = recentSightings.get(key);
   if (known) return known;
   const reading = read();
-  surveys.set(key, reading);
+  recentSightings.set(key, reading);
   return reading;
 }

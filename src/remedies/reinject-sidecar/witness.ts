@@ -6,7 +6,7 @@ import { pickInjector } from "../../workloads/injectors.ts";
 import type { RemedyContext } from "../remedy.ts";
 import { choicesOfNamespace, choicesOfPod } from "./choices.ts";
 import type { Injector } from "./injector.ts";
-import { type Sighting, survey } from "./sightings.ts";
+import { type Sighting, sightingsOf } from "./sightings.ts";
 
 const MAX_NAMESPACES = 10;
 /** A container that cannot even start is now and then reported ready for a moment. */
@@ -28,16 +28,16 @@ async function namespacesOf({ kube }: RemedyContext, names: string[]): Promise<M
 }
 
 export async function findWitness(
-  subject: RemedyContext,
+  context: RemedyContext,
   injector: Injector,
   now: number,
 ): Promise<Sighting | undefined> {
-  const { kube, pod, policy } = subject;
-  const { name: container, image } = subject.evidence.container;
+  const { kube, pod, policy } = context;
+  const { name: container, image } = context.evidence.container;
   const home = pod.metadata.namespace ?? "";
   // The whole cluster is not searched just to offer the remedy.
   const places = policy.remedies.reinjectSidecar.enabled ? [home, undefined] : [home];
-  const seen = await Promise.all(places.map((namespace) => survey(kube, injector, container, namespace)));
+  const seen = await Promise.all(places.map((namespace) => sightingsOf(kube, injector, container, namespace)));
   const ownChoices = choicesOfPod(pod, image);
   const newer = seen
     .flat()
@@ -48,7 +48,7 @@ export async function findWitness(
     .toSorted((a, b) => b.madeAt - a.madeAt);
   if (newer.every((sighting) => sighting.image === image)) return undefined;
 
-  const namespaces = await namespacesOf(subject, [home, ...newer.map(({ namespace }) => namespace)]);
+  const namespaces = await namespacesOf(context, [home, ...newer.map(({ namespace }) => namespace)]);
   const ownNamespace = namespaces.get(home);
   const isComparable = (sighting: Sighting): boolean => {
     const namespace = namespaces.get(sighting.namespace);

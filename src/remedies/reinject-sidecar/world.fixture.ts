@@ -143,7 +143,7 @@ function webhookObjects({ webhook, webhookName = "mesh-injector", readyEndpoints
 }
 
 /** `podsRead` counts the pods that were listed. */
-export function caseOf(world: World): RemedyContext & { podsRead: () => number } {
+export function contextOf(world: World): RemedyContext & { podsRead: () => number } {
   const { cause = "ApplicationError", kind = "Deployment", enabled = true, siblings = [], others = [], volume } = world;
   const broken = { image: BROKEN, state: crashing(5) };
   const failing = meshPod({ age: POD_AGE, ...broken, ...world.failing });
@@ -173,7 +173,7 @@ export function caseOf(world: World): RemedyContext & { podsRead: () => number }
     },
   };
   const workload = workloadOf(owner);
-  const subject = {
+  const context = {
     diagnosis: { cause, confidence: "Likely", summary: "", advice: "Read its log.", lasting: false },
     evidence: { container: failing.spec.containers[1], status: broken.state, node: { state: "absent" } },
     pod: failing,
@@ -184,5 +184,5 @@ export function caseOf(world: World): RemedyContext & { podsRead: () => number }
     namespaceLabels: world.namespaces?.shop?.labels ?? {},
     isBanned: () => world.isBanned ?? false,
   };
-  return { ...(subject as unknown as RemedyContext), podsRead: () => podsRead };
+  return { ...(context as unknown as RemedyContext), podsRead: () => podsRead };
 }

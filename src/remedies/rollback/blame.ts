@@ -1,14 +1,13 @@
 // Pure: the signs that a failure is not the new revision's fault.
 import { isDeepStrictEqual } from "node:util";
 import type { Cause } from "../../api/finding.ts";
-import { failingContainers } from "../../workloads/failures.ts";
 import type { Container, PodSpec } from "../../model/objects.ts";
-import type { Refusal } from "../../model/plan.ts";
-import { containerNamed } from "../../workloads/containers.ts";
+import { Refused } from "../../model/refused.ts";
+import { allContainers, containerNamed } from "../../workloads/containers.ts";
+import { failingContainers } from "../../workloads/failures.ts";
 import type { RemedyContext } from "../remedy.ts";
 import { isPodOf, type Revision } from "./history.ts";
 import type { FailingRollout } from "./proof.ts";
-import { allContainers } from "./summary.ts";
 
 /** The causes that a new revision can bring. One that is in neither list is never rolled back. */
 export const REVISION_CAUSES: Cause[] = [
@@ -53,24 +52,21 @@ export const OUTSIDE_CAUSES: Cause[] = [
   "NodeRuntime",
 ];
 
-export function outsideCause(
-  { diagnosis, injection, evidence }: RemedyContext,
-  rollout: FailingRollout,
-): Refusal | undefined {
+export function checkCauseIsInside({ diagnosis, injection, evidence }: RemedyContext, rollout: FailingRollout): void {
   const { newest, pod, now, stableForMs } = rollout;
   const injected = injection
     ? evidence.container
     : failingContainers(pod, now, stableForMs).find(({ spec }) => !containerNamed(newest.template.spec, spec.name))
         ?.spec;
-  if (!injected && !OUTSIDE_CAUSES.includes(diagnosis.cause)) return undefined;
+  if (!injected && !OUTSIDE_CAUSES.includes(diagnosis.cause)) return;
   const why = injected
     ? `Container ${injected.name} comes from a webhook, and not from`
     : `The cause, ${diagnosis.cause}, lies outside`;
-  return { reason: "OutsideCause", advice: `${why} revision ${newest.number}, so podmend does not roll back.` };
+  throw new Refused("OutsideCause", `${why} revision ${newest.number}, so podmend does not roll back.`);
 }
 
-export function shared(previous: Revision, why: string): Refusal {
-  return { reason: "SharedFailure", advice: `A rollback to revision ${previous.number} would not help: ${why}.` };
+export function shared(previous: Revision, why: string): Refused {
+  return new Refused("SharedFailure", `A rollback to revision ${previous.number} would not help: ${why}.`);
 }
 
 /** Stakater's Reloader restarts a workload by changing a variable. */
@@ -87,21 +83,20 @@ function pullOf(spec: PodSpec, container: string): unknown {
   return [image, imagePullPolicy, spec.imagePullSecrets, spec.serviceAccountName];
 }
 
-export function sharedFailure(
+export function checkFailureIsNew(
   { diagnosis, evidence }: RemedyContext,
   { newest, pods, now, stableForMs }: FailingRollout,
   previous: Revision,
-): Refusal | undefined {
+): void {
   if (pods.some((pod) => isPodOf(previous, pod) && failingContainers(pod, now, stableForMs).length > 0))
-    return shared(previous, "its pods fail too");
+    throw shared(previous, "its pods fail too");
   const isSameIn = (part: (spec: PodSpec) => unknown): boolean =>
     isDeepStrictEqual(part(newest.template.spec), part(previous.template.spec));
   if (isSameIn(withoutRestartMarks)) {
     const why = `revision ${newest.number} runs the same pods with other marks, as after a restart or a new checksum, so what changed is outside the template`;
-    return shared(previous, why);
+    throw shared(previous, why);
   }
   const { name, image } = evidence.container;
   const cannotPull = diagnosis.cause === "ImageNotFound" || diagnosis.cause === "ImagePullDenied";
-  if (cannotPull && isSameIn((spec) => pullOf(spec, name))) return shared(previous, `it pulls ${image} too`);
-  return undefined;
+  if (cannotPull && isSameIn((spec) => pullOf(spec, name))) throw shared(previous, `it pulls ${image} too`);
 }

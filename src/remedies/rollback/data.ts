@@ -1,17 +1,16 @@
 // Whether going back could harm data: a template can be restored, and what a newer program wrote cannot.
 import { diagnose } from "../../diagnosis/diagnose.ts";
 import { gatherEvidence } from "../../evidence/cluster.ts";
-import { failingContainers } from "../../workloads/failures.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { Container, PodSpec, Volume } from "../../model/objects.ts";
-import type { Refusal } from "../../model/plan.ts";
-import { containerNamed, containersOf, type PodContainer } from "../../workloads/containers.ts";
+import { Refused } from "../../model/refused.ts";
+import { allContainers, containerNamed, containersOf, type PodContainer } from "../../workloads/containers.ts";
+import { failingContainers } from "../../workloads/failures.ts";
 import { startsSameProgram } from "../../workloads/revisions.ts";
 import type { RemedyContext } from "../remedy.ts";
 import { isPodOf, type Revision } from "./history.ts";
 import type { FailingRollout } from "./proof.ts";
-import { allContainers } from "./summary.ts";
 
 const GONE_WITH_THE_POD = ["emptyDir", "ephemeral", "configMap", "secret", "projected", "downwardAPI", "image"];
 
@@ -40,14 +39,14 @@ function hasRun({ spec, status }: PodContainer, { diagnosis, evidence }: RemedyC
 
 /** The pods of a revision that was passed over are gone, so each of its containers is taken to have run. */
 function whatRan(
-  subject: RemedyContext,
+  context: RemedyContext,
   { history, newest, pods }: FailingRollout,
   previous: Revision,
 ): [Revision, string][] {
   const ofNewest = pods.filter((pod) => isPodOf(newest, pod)).flatMap(containersOf);
   const passedOver = history.filter(({ number }) => number > previous.number && number < newest.number);
   return [
-    ...ofNewest.filter((each) => hasRun(each, subject)).map(({ spec }): [Revision, string] => [newest, spec.name]),
+    ...ofNewest.filter((each) => hasRun(each, context)).map(({ spec }): [Revision, string] => [newest, spec.name]),
     ...passedOver.flatMap((revision) =>
       allContainers(revision.template.spec).map(({ name }): [Revision, string] => [revision, name]),
     ),
@@ -55,50 +54,43 @@ function whatRan(
 }
 
 /** A program that fails may have upgraded its data first, and says nothing of it. */
-export function mayHaveMigrated(
-  subject: RemedyContext,
-  rollout: FailingRollout,
-  previous: Revision,
-): Refusal | undefined {
-  for (const [revision, name] of whatRan(subject, rollout, previous)) {
+export function checkNoMigration(context: RemedyContext, rollout: FailingRollout, previous: Revision): void {
+  for (const [revision, name] of whatRan(context, rollout, previous)) {
     const [now, then] = [revision, previous].map(({ template }) => containerNamed(template.spec, name));
     const isSameProgram = now !== undefined && startsSameProgram(now, then);
     const volume = now && !isSameProgram && writableVolume(now, revision.template.spec);
     if (!volume) continue;
-    return {
-      reason: "MayHaveMigratedData",
-      advice: `Container ${name} of revision ${revision.number} ${revision === rollout.newest ? "has" : "may have"} run another program than revision ${previous.number}'s on the volume ${volume}, and may have migrated its data. Back the volume up, and see that the old version can read it, before you roll back.`,
-    };
+    throw new Refused(
+      "MayHaveMigratedData",
+      `Container ${name} of revision ${revision.number} ${revision === rollout.newest ? "has" : "may have"} run another program than revision ${previous.number}'s on the volume ${volume}, and may have migrated its data. Back the volume up, and see that the old version can read it, before you roll back.`,
+    );
   }
-  return undefined;
 }
 
-function ofLog({ cause }: Diagnosis, { container, log }: ContainerEvidence): Refusal | undefined {
+function checkLog({ cause }: Diagnosis, { container, log }: ContainerEvidence): void {
   if (cause === "DataIncompatible") {
-    return {
-      reason: "DataIncompatible",
-      advice: `Container ${container.name} cannot use its data, and an older version could damage it, so podmend does not roll back.`,
-    };
+    throw new Refused(
+      "DataIncompatible",
+      `Container ${container.name} cannot use its data, and an older version could damage it, so podmend does not roll back.`,
+    );
   }
-  if (log.state === "present" || log.state === "absent") return undefined;
-  return {
-    reason: "NotProved",
-    advice: `podmend rolls back only once the log of container ${container.name} has shown no trouble with its data, and could not read it.`,
-  };
+  if (log.state === "present" || log.state === "absent") return;
+  throw new Refused(
+    "NotProved",
+    `podmend rolls back only once the log of container ${container.name} has shown no trouble with its data, and could not read it.`,
+  );
 }
 
 /** A rollback takes every container back, so what any of them says of its data counts. */
-export async function dataTrouble(subject: RemedyContext, rollout: FailingRollout): Promise<Refusal | undefined> {
-  const { kube, diagnosis, evidence } = subject;
+export async function checkLogs(context: RemedyContext, rollout: FailingRollout): Promise<void> {
+  const { kube, diagnosis, evidence } = context;
   const { newest, pods, now, stableForMs } = rollout;
   const failing = pods.filter((pod) => isPodOf(newest, pod)).flatMap((pod) => failingContainers(pod, now, stableForMs));
   const others = new Map(failing.map((each) => [each.spec.name, each]));
   others.delete(evidence.container.name);
-  let refusal = ofLog(diagnosis, evidence);
+  checkLog(diagnosis, evidence);
   for (const other of others.values()) {
-    if (refusal) break;
     const gathered = await gatherEvidence(kube, other);
-    refusal = ofLog(diagnose(gathered), gathered);
+    checkLog(diagnose(gathered), gathered);
   }
-  return refusal;
 }

@@ -6,18 +6,19 @@ import {
   HOUR,
   NEW_IMAGE,
   NOW,
-  OLD_IMAGE,
   object,
+  OLD_IMAGE,
   ownedBy,
   pod,
   policy,
   reader,
   run,
   running,
-  type State,
   stampAgo,
+  type State,
   waiting,
 } from "../../../test/support/objects.ts";
+import { outcomeOfRemedy } from "../../analysis/planning.ts";
 import type { Cause } from "../../api/finding.ts";
 import { gatherEvidence } from "../../evidence/cluster.ts";
 import { ApiError } from "../../kube/errors.ts";
@@ -118,7 +119,7 @@ async function planIn(world: World): Promise<Outcome | undefined> {
     .flatMap(containersOf)
     .findLast(({ spec: { name }, status }) => name === container && !status.ready);
   if (!sample) throw new Error("no container fails");
-  const subject: Omit<RemedyContext, "images"> = {
+  const context: Omit<RemedyContext, "images"> = {
     diagnosis: { cause, confidence: "Confirmed", summary: "", advice: "Read the log.", lasting: false },
     evidence: await gatherEvidence(kube, sample),
     pod: sample.pod,
@@ -131,7 +132,7 @@ async function planIn(world: World): Promise<Outcome | undefined> {
     isBanned: world.isBanned ?? (() => false),
     wasTakenBack: world.wasTakenBack ?? (() => false),
   };
-  return rollback.plan(subject as RemedyContext);
+  return outcomeOfRemedy(rollback, context as RemedyContext);
 }
 
 /** "to 1" for a plan, a refusal's reason, or "nothing". */

@@ -1,33 +1,35 @@
 import { durationMs } from "../../api/duration.ts";
-import type { Outcome, Plan, Refusal } from "../../model/plan.ts";
+import type { Plan, Refusal } from "../../model/plan.ts";
+import { Refused } from "../../model/refused.ts";
+import { allContainers } from "../../workloads/containers.ts";
 import { isStarting } from "../../workloads/failures.ts";
-import type { Remedy, RemedyContext } from "../remedy.ts";
+import type { Plans, Remedy, RemedyContext } from "../remedy.ts";
 import { about } from "./about.ts";
-import { OUTSIDE_CAUSES, outsideCause, REVISION_CAUSES, shared, sharedFailure } from "./blame.ts";
+import { checkCauseIsInside, checkFailureIsNew, OUTSIDE_CAUSES, REVISION_CAUSES, shared } from "./blame.ts";
 import { changesBetween } from "./changes.ts";
-import { dataTrouble, mayHaveMigrated } from "./data.ts";
+import { checkLogs, checkNoMigration } from "./data.ts";
 import { isPodOf, readHistory, type Revision, wasLeftByRollback } from "./history.ts";
-import { nodeShortage } from "./node-memory.ts";
+import { checkNodeHadMemory } from "./node-memory.ts";
 import { type FailingRollout, isKnownGood, newestHasWorked, type Rolled } from "./proof.ts";
 import { missingReference } from "./references.ts";
-import { allContainers, describeRollback } from "./summary.ts";
+import { describeRollback } from "./summary.ts";
 
 const KINDS = ["Deployment", "StatefulSet", "DaemonSet"];
 /** Beyond this age, a revision is new only if the one before it is seen to have worked. */
 const RECENT_MS = 60 * 60_000;
 
 /** Undefined unless the pod is of a newest revision that has replaced another and has never worked. */
-async function failingRollout(subject: RemedyContext): Promise<FailingRollout | undefined> {
-  const { kube, pod, policy, diagnosis, evidence } = subject;
+async function failingRollout(context: RemedyContext): Promise<FailingRollout | undefined> {
+  const { kube, pod, policy, diagnosis, evidence } = context;
   // A pod that waits for a volume or a network has not tried its revision yet.
   const isUntried = isStarting(evidence.status) && diagnosis.cause === "Unknown";
-  if (!KINDS.includes(subject.workload.ref.kind) || isUntried) return undefined;
-  const workload = subject.workload.object as Rolled;
+  if (!KINDS.includes(context.workload.ref.kind) || isUntried) return undefined;
+  const workload = context.workload.object as Rolled;
   if (workload.metadata.generation === 1) return undefined;
   const history = await readHistory(kube, workload);
   const [newest] = history;
   if (!newest || history.length < 2 || !isPodOf(newest, pod)) return undefined;
-  const pods = await subject.workload.listPods(kube);
+  const pods = await context.workload.listPods(kube);
   const stableForMs = durationMs(policy.verify.stableFor);
   const rollout = { workload, history, newest, pod, pods, stableForMs, now: Date.now() };
   return newestHasWorked(rollout, evidence.container.name) ? undefined : rollout;
@@ -49,20 +51,14 @@ function planOf({ workload }: RemedyContext, newest: Revision, previous: Revisio
   };
 }
 
-async function objection(
-  subject: RemedyContext,
-  rollout: FailingRollout,
-  previous: Revision,
-): Promise<Refusal | undefined> {
-  const refusal =
-    outsideCause(subject, rollout) ??
-    (await nodeShortage(subject)) ??
-    sharedFailure(subject, rollout, previous) ??
-    (await dataTrouble(subject, rollout)) ??
-    mayHaveMigrated(subject, rollout, previous);
-  if (refusal) return refusal;
-  const missing = await missingReference(subject.kube, subject.workload.ref.namespace ?? "", previous.template.spec);
-  return missing ? shared(previous, `it needs ${missing}, which does not exist`) : undefined;
+async function checkWouldHelp(context: RemedyContext, rollout: FailingRollout, previous: Revision): Promise<void> {
+  checkCauseIsInside(context, rollout);
+  await checkNodeHadMemory(context);
+  checkFailureIsNew(context, rollout, previous);
+  await checkLogs(context, rollout);
+  checkNoMigration(context, rollout, previous);
+  const missing = await missingReference(context.kube, context.workload.ref.namespace ?? "", previous.template.spec);
+  if (missing) throw shared(previous, `it needs ${missing}, which does not exist`);
 }
 
 function noGoodRevision({ workload: { ref } }: RemedyContext, previous: Revision | undefined): Refusal {
@@ -75,23 +71,19 @@ function noGoodRevision({ workload: { ref } }: RemedyContext, previous: Revision
   };
 }
 
-async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
-  const rollout = await failingRollout(subject);
-  if (!rollout) return undefined;
+async function* plans(context: RemedyContext): Plans {
+  const rollout = await failingRollout(context);
+  if (!rollout) return;
   const { history, newest, now } = rollout;
-  const refuse = ({ reason, advice }: Refusal): Outcome => ({
-    refusal: { reason, advice: `${advice} ${subject.diagnosis.advice}` },
-  });
   const previous = history
     .slice(1)
-    .find((revision) => !wasLeftByRollback(revision, history) && !subject.wasTakenBack(revision.template));
-  const isGood = previous !== undefined && (await isKnownGood(subject.kube, rollout, previous));
-  if (!isGood && now - newest.createdAt > RECENT_MS) return undefined;
-  const refusal = previous && (await objection(subject, rollout, previous));
-  if (refusal || !isGood) return refuse(refusal ?? noGoodRevision(subject, previous));
-  const planned = planOf(subject, newest, previous);
-  if (!subject.isBanned(planned)) return { plan: planned };
-  return refuse({ reason: "Banned", advice: `The rollback to revision ${previous.number} was tried, and failed.` });
+    .find((revision) => !wasLeftByRollback(revision, history) && !context.wasTakenBack(revision.template));
+  const isGood = previous !== undefined && (await isKnownGood(context.kube, rollout, previous));
+  if (!isGood && now - newest.createdAt > RECENT_MS) return;
+  if (previous) await checkWouldHelp(context, rollout, previous);
+  if (!isGood) throw new Refused(noGoodRevision(context, previous));
+  yield planOf(context, newest, previous);
+  return { tried: `The rollback to revision ${previous.number} was tried, and failed.` };
 }
 
 export const rollback: Remedy = {
@@ -99,5 +91,6 @@ export const rollback: Remedy = {
   causes: [...REVISION_CAUSES, ...OUTSIDE_CAUSES],
   isLastResort: true,
   provesItsCase: true,
-  plan,
+  keepsAdvice: true,
+  plans,
 };

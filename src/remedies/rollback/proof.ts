@@ -1,8 +1,8 @@
 // What the API shows of two revisions: that the newest never worked, and that the earlier one did.
-import { failingContainers, LONG_RUN_MS } from "../../workloads/failures.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import type { KubeObject, ObjectCondition, Pod } from "../../model/objects.ts";
 import { containersOf, isReady, type PodContainer, timeOf } from "../../workloads/containers.ts";
+import { failingContainers, LONG_RUN_MS } from "../../workloads/failures.ts";
 import type { Templated } from "../../workloads/kinds/templated.ts";
 import { isPodOf, type Revision } from "./history.ts";
 

@@ -1,13 +1,10 @@
 // Pure: a rollback in words. A list that is replaced whole is hidden in the diff, so its names are given here.
 import { isDeepStrictEqual } from "node:util";
-import type { Container, PodSpec } from "../../model/objects.ts";
+import type { Container } from "../../model/objects.ts";
+import { allContainers } from "../../workloads/containers.ts";
 import type { Revision } from "./history.ts";
 
 const MAX_PARTS = 6;
-
-export function allContainers({ initContainers = [], containers }: PodSpec): Container[] {
-  return [...initContainers, ...containers];
-}
 
 function compare<T extends { name: string }>(
   [from = [], to = []]: (T[] | undefined)[],

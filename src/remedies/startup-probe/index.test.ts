@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { outcomeOfRemedy } from "../../analysis/planning.ts";
 import type { Container, Pod, Probe } from "../../model/objects.ts";
 import type { Outcome } from "../../model/plan.ts";
 import { policySpecSchema } from "../index.ts";
-import { caseOf, MULTI } from "../multi-arch-image/world.fixture.ts";
+import { contextOf, MULTI } from "../multi-arch-image/world.fixture.ts";
 import type { RemedyContext } from "../remedy.ts";
 import { startupProbe } from "./index.ts";
 import { allowanceOf, lengthened } from "./probe.ts";
@@ -35,7 +36,7 @@ interface Story {
 
 async function outcomeOf(story: Story): Promise<Outcome | undefined> {
   const { ranSeconds = 30, events = [REFUSED], readinessChangedAt = 0, others = [], injected = [] } = story;
-  const base = await caseOf({ image: "app:1", registry: { "app:1": MULTI } });
+  const base = await contextOf({ image: "app:1", registry: { "app:1": MULTI } });
   const written = { name: "app", image: "app:1", livenessProbe: HTTP, ...story.container };
   const container = { ...written, ...story.inPod };
   const pod: Pod = {
@@ -53,7 +54,7 @@ async function outcomeOf(story: Story): Promise<Outcome | undefined> {
     spec: { containers: [{ ...container, livenessProbe: story.newerPodProbe ?? container.livenessProbe }] },
   };
   const terminated = { exitCode: 143, startedAt: at(200), finishedAt: at(200 + ranSeconds) };
-  return startupProbe.plan({
+  return outcomeOfRemedy(startupProbe, {
     ...base,
     pod,
     evidence: {

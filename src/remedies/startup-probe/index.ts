@@ -1,10 +1,10 @@
 import { durationMs } from "../../api/duration.ts";
-import type { Reason } from "../../api/reasons.ts";
 import { namesIn } from "../../diagnosis/names.ts";
 import type { Container, Json, Probe } from "../../model/objects.ts";
-import type { FieldChange, Outcome, Plan } from "../../model/plan.ts";
+import type { FieldChange, Plan } from "../../model/plan.ts";
+import { Refused } from "../../model/refused.ts";
 import { containerNamed } from "../../workloads/containers.ts";
-import type { Remedy, RemedyContext } from "../remedy.ts";
+import { containerPath, injected, type Plans, type Remedy, type RemedyContext } from "../remedy.ts";
 import { about } from "./about.ts";
 import { type KilledStart, killedWhileStarting } from "./never-passed.ts";
 import { allowanceOf, guardOf, lengthened, mayHoldSecret, timingOf } from "./probe.ts";
@@ -15,75 +15,68 @@ import { faultOf } from "./wrong-probe.ts";
 export const startupProbe: Remedy = {
   ...about,
   causes: ["LivenessProbeKill"],
-  plan,
+  plans,
 };
 
-const refusal = (reason: Reason, advice: string): Outcome => ({ refusal: { reason, advice } });
-
-async function plan(subject: RemedyContext): Promise<Outcome | undefined> {
-  const { evidence, pod, workload, policy, diagnosis, injection } = subject;
+async function* plans(context: RemedyContext): Plans {
+  const { evidence, pod, workload, policy, diagnosis, injection } = context;
   const killed = killedWhileStarting(evidence, pod);
-  if (!killed) return undefined;
+  if (!killed) return;
 
   const { name } = evidence.container;
   const { kind } = workload.ref;
-  if (injection) {
-    const injector = injection.injector ?? "an admission webhook";
-    return refusal(
-      "Injected",
-      `Container ${name} comes from ${injector}, not from the ${kind}, so give it a longer startupProbe in the injector's settings.`,
-    );
-  }
-  const templateChanged = refusal(
+  if (injection) throw injected(context, "comes from", ", so give it a longer startupProbe");
+  const templateChanged = new Refused(
     "TemplateChanged",
     `The probe that kills container ${name} is not what the ${kind} now describes. Let its rollout finish, or delete the pod.`,
   );
   const container: Container | undefined = containerNamed(workload.podSpec, name);
   const guard = container && guardOf(container);
-  if (!container || !guard) return templateChanged;
+  if (!container || !guard) throw templateChanged;
 
   const { maxStartup } = policy.remedies.startupProbe;
   const longer = lengthened(guard.probe, durationMs(maxStartup) / 1000);
-  const repair = longer && planWith(subject, container, longer, killed);
+  const repair = longer && planWith(context, container, longer, killed);
   const theProbe = `The ${guard.field} of ${namesIn(evidence).place}`;
   const checkIt =
     "Check its port, path or command, that the program does not listen on 127.0.0.1 alone, and what the log says it waits for.";
   // A pod of the reverted template may be the one that was examined.
-  if (repair && subject.isBanned(repair)) {
-    return refusal("Banned", `Already tried and reverted: ${repair.action}. ${theProbe} may be wrong. ${checkIt}`);
+  if (repair && context.isBanned(repair)) {
+    yield repair;
+    return { next: `${theProbe} may be wrong. ${checkIt}` };
   }
-  if (!(await wasKilledByTemplate(subject, container))) return templateChanged;
+  if (!(await wasKilledByTemplate(context, container))) throw templateChanged;
 
   const fault = faultOf(guard.probe, container, workload.podSpec, killed.failures);
-  if (fault) return refusal("WrongProbe", `${theProbe} ${fault}, so more time would not help. Correct the probe.`);
+  if (fault) throw new Refused("WrongProbe", `${theProbe} ${fault}, so more time would not help. Correct the probe.`);
   if (!repair) {
-    return refusal(
+    throw new Refused(
       "AtMaximum",
       `${theProbe} already allows ${allowanceOf(guard.probe)} seconds, and spec.remedies.startupProbe.maxStartup is ${maxStartup}. ${checkIt} If it does need longer, raise maxStartup.`,
     );
   }
   if (killed.failures.length === 0) {
-    return refusal(
+    throw new Refused(
       "NotProved",
       `No Event of the pod says how the ${guard.field} fails, so it may be wrong. ${diagnosis.advice}`,
     );
   }
   if (workload.rollout.style === "inPlace") {
-    return refusal(
+    throw new Refused(
       "BarePod",
       `A pod's probes cannot be changed. Make Pod ${workload.ref.name} anew, with a startupProbe that gives container ${name} longer than ${allowanceOf(guard.probe)} seconds.`,
     );
   }
-  return { plan: repair };
+  yield repair;
 }
 
 function planWith(
-  { workload, evidence }: RemedyContext,
+  { workload }: RemedyContext,
   { name, startupProbe: existing }: Container,
   longer: Probe,
   killed: KilledStart,
 ): Plan {
-  const probePath = [evidence.role === "app" ? "containers" : "initContainers", { name }, "startupProbe"];
+  const probePath = [...containerPath(workload.podSpec, name), "startupProbe"];
   const { failureThreshold } = timingOf(longer);
   const path = [...workload.podSpecPath, ...probePath];
   const change: FieldChange = existing

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Container, Pod } from "../../model/objects.ts";
-import { containerNamed, timeOf } from "../../workloads/containers.ts";
+import { allContainers, containerNamed, timeOf } from "../../workloads/containers.ts";
 import type { RemedyContext } from "../remedy.ts";
 import { guardOf, timingOf } from "./probe.ts";
 
@@ -13,9 +13,7 @@ export async function wasKilledByTemplate(
   if (!killer || killer.field !== written?.field) return false;
   if (isDeepStrictEqual(killer.probe, written.probe)) return true;
 
-  const hasInjectedContainer = [...(pod.spec.initContainers ?? []), ...pod.spec.containers].some(
-    ({ name }) => !containerNamed(workload.podSpec, name),
-  );
+  const hasInjectedContainer = allContainers(pod.spec).some(({ name }) => !containerNamed(workload.podSpec, name));
   if (!hasInjectedContainer || !isDeepStrictEqual(timingOf(killer.probe), timingOf(written.probe))) return false;
   const isNewerAndDiffers = ({ metadata, spec }: Pod): boolean =>
     timeOf(metadata.creationTimestamp) > timeOf(pod.metadata.creationTimestamp) &&

@@ -1,4 +1,5 @@
 import type { Container, PodSpec, Probe } from "../../model/objects.ts";
+import { allContainers } from "../../workloads/containers.ts";
 
 /** Failures that no wait ends. A file or socket that a probe's command misses may well be made later. */
 const LASTING_FAILURES: [RegExp, string][] = [
@@ -17,7 +18,7 @@ export function faultOf(probe: Probe, container: Container, spec: PodSpec, failu
   const port = (probe.httpGet ?? probe.tcpSocket ?? probe.grpc)?.port;
   const own = portsOf(container);
   // The containers of a pod share their ports.
-  const ofPod = [...(spec.initContainers ?? []), ...spec.containers].flatMap(portsOf);
+  const ofPod = allContainers(spec).flatMap(portsOf);
   if (typeof port === "number" && own.length > 0 && !ofPod.includes(port)) {
     return `asks port ${port}, but the container declares only ${[...new Set(own)].slice(0, 8).join(", ")}`;
   }

@@ -1,6 +1,6 @@
 // Values as a flat list in which each leaf remembers where the user wrote it, so that none can go missing unseen.
 import { isDeepStrictEqual } from "node:util";
-import { Refused } from "../refused.ts";
+import { Refused } from "../../../model/refused.ts";
 import { keyName, type Value, type Values } from "./tree.ts";
 
 export interface Leaf {

@@ -1,5 +1,5 @@
 // A HelmChart's `set`, which k3s passes to Helm as `--set` and `--set-string`.
-import { Refused } from "../refused.ts";
+import { Refused } from "../../../model/refused.ts";
 import type { Value, Values } from "./tree.ts";
 
 type SetPath = (string | number)[];

@@ -1,10 +1,10 @@
 // Rewrites values for one version of a chart. They may have been written for an older version or for a newer one.
 import { isDeepStrictEqual } from "node:util";
+import { Refused } from "../../../model/refused.ts";
 import type { KeyChange, KeyMove, PackagedChart } from "../packaged-chart.ts";
-import { Refused } from "../refused.ts";
 import { isAtLeast, isWithin } from "../versions.ts";
 import { counterpart, isAt, isUnder, type Leaf, leavesOf, treeOf } from "./leaves.ts";
-import { keyName, merged, nested, type Values, valueAt } from "./tree.ts";
+import { keyName, merged, nested, valueAt, type Values } from "./tree.ts";
 
 export interface Translation {
   values: Values;

@@ -1,7 +1,7 @@
 // Helm reads YAML 1.1 through Go's parser, where `yes` is true and `010` is 8, but `1:30` and dates are text.
 import { isDeepStrictEqual } from "node:util";
 import { Document, parseAllDocuments, type ScalarTag, type Tags, visit } from "yaml";
-import { Refused } from "../refused.ts";
+import { Refused } from "../../../model/refused.ts";
 import type { Value, Values } from "./tree.ts";
 
 const TAG = "tag:yaml.org,2002:";

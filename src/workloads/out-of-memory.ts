@@ -1,11 +1,11 @@
 // The kubelet says OOMKilled whether it was the container's cgroup or the whole node that ran out.
-import { wasDisrupted } from "../../workloads/failures.ts";
-import type { KubeReader } from "../../kube/access.ts";
-import type { KubeObject, Node } from "../../model/objects.ts";
-import { timeOf } from "../../workloads/containers.ts";
-import type { Growth } from "./footprint.ts";
-import { allocatableOf } from "./nodes.ts";
+import type { KubeReader } from "../kube/access.ts";
+import { memoryIn } from "../kube/quantity.ts";
+import type { ContainerStatus, KubeObject, Node, Pod, Termination } from "../model/objects.ts";
+import { timeOf } from "./containers.ts";
+import { wasDisrupted } from "./failures.ts";
 
+export const OOM_KILLED = "OOMKilled";
 /** The kubelet holds back repeated Events for minutes, so the last one can be well before the kill. */
 const EVENTS_COUNT_FOR_MS = 10 * 60_000;
 const MAX_EVENTS_READ = 500;
@@ -39,7 +39,7 @@ async function shortageSince(kube: KubeReader, node: string, since: number): Pro
 /** Why the kill may have been the node's doing, or undefined where nothing says so. */
 export async function signOfPressure(
   kube: KubeReader,
-  { pod, limit }: Pick<Growth, "pod" | "limit">,
+  { pod, limit }: { pod: Pod; limit: number },
   killedAt: number,
 ): Promise<string | undefined> {
   const name = pod.spec.nodeName ?? "";
@@ -53,4 +53,14 @@ export async function signOfPressure(
     return `node ${name} was not known to be free of MemoryPressure at the time`;
   }
   return shortageSince(kube, name, killedAt - EVENTS_COUNT_FOR_MS);
+}
+
+export function killedRun({ state, lastState }: ContainerStatus): Termination | undefined {
+  const run = state?.terminated ?? lastState?.terminated;
+  return run?.reason === OOM_KILLED ? run : undefined;
+}
+
+export function allocatableOf(node: Node): number | undefined {
+  const status: (Node["status"] & { allocatable?: Record<string, string> }) | undefined = node.status;
+  return memoryIn(status?.allocatable);
 }

@@ -1,7 +1,8 @@
+import type { KubeReader } from "../kube/access.ts";
 import { ApiError } from "../kube/errors.ts";
 import type { KubeObject, Node, NodeSelectorTerm, Pod, PodSpec, Volume } from "../model/objects.ts";
-import type { RemedyContext } from "../remedies/remedy.ts";
-import { matchesAnyTerm } from "../workloads/scheduling.ts";
+import { matchesAnyTerm } from "./scheduling.ts";
+import type { Workload } from "./workload.ts";
 
 interface Claim extends KubeObject {
   spec?: { volumeName?: string };
@@ -23,15 +24,21 @@ export function hasPersistentVolumes({ volumes = [] }: PodSpec): boolean {
   return volumes.some((volume) => volume.persistentVolumeClaim !== undefined || holdsHostData(volume));
 }
 
+interface WorkloadPod {
+  kube: KubeReader;
+  workload: Workload;
+  pod: Pod;
+}
+
 /** Why the workload's pods cannot all move to these nodes with their data, or undefined when they can. */
-export async function volumeObjection(subject: RemedyContext, pods: Pod[], nodes: Node[]): Promise<string | undefined> {
-  const specs = [subject.workload.podSpec, subject.pod.spec, ...pods.map((pod) => pod.spec)];
+export async function volumeObjection(context: WorkloadPod, pods: Pod[], nodes: Node[]): Promise<string | undefined> {
+  const specs = [context.workload.podSpec, context.pod.spec, ...pods.map((pod) => pod.spec)];
   const hostData = specs.flatMap((spec) => spec.volumes ?? []).find(holdsHostData);
   if (hostData) return `its volume ${hostData.name} is a path on the node`;
   try {
-    const sets = [...specs.map(claimsOf), ...(await claimsByOrdinal(subject))];
+    const sets = [...specs.map(claimsOf), ...(await claimsByOrdinal(context))];
     for (const claims of new Map(sets.map((set) => [set.join(), set])).values()) {
-      const objection = await claimsObjection(subject, claims, nodes);
+      const objection = await claimsObjection(context, claims, nodes);
       if (objection) return objection;
     }
     return undefined;
@@ -50,7 +57,7 @@ function claimsOf({ volumes = [] }: PodSpec): string[] {
 }
 
 /** A StatefulSet's claims outlive its pods, and a pod that comes back needs its own. */
-async function claimsByOrdinal({ workload: { ref, object }, kube }: RemedyContext): Promise<string[][]> {
+async function claimsByOrdinal({ workload: { ref, object }, kube }: WorkloadPod): Promise<string[][]> {
   const templates = ref.kind === "StatefulSet" ? ((object as StatefulSet).spec?.volumeClaimTemplates ?? []) : [];
   if (templates.length === 0) return [];
   const prefixes = new Set(templates.map(({ metadata }) => `${metadata?.name}-${ref.name}`));
@@ -68,7 +75,7 @@ async function claimsByOrdinal({ workload: { ref, object }, kube }: RemedyContex
 
 /** One pod's claims have to meet on one node. */
 async function claimsObjection(
-  { kube, workload }: RemedyContext,
+  { kube, workload }: WorkloadPod,
   claims: string[],
   nodes: Node[],
 ): Promise<string | undefined> {
