@@ -11,7 +11,7 @@ import type { Remedy, RemedyContext } from "../remedies/remedy.ts";
 import { workloadOf } from "../workloads/adapters.ts";
 import { barePod } from "../workloads/kinds/pod.ts";
 import { planFor } from "./planning.ts";
-import { NOT_OBSERVED } from "./pod-origin.ts";
+import { NOT_OBSERVED } from "./remedy-context.ts";
 
 /** A remedy's answer: "plan", "none", "denied", "down", or the reason of its refusal. */
 type Answers = Partial<Record<RemedyName, string>>;

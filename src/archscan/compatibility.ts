@@ -1,7 +1,6 @@
 import type { Confidence } from "../api/finding.ts";
-import { describeBinary, foreignBinary, usuallyRuns } from "../diagnosis/image/wrong-architecture.ts";
 import type { PodImages } from "../evidence/images.ts";
-import { type Program, readPrograms } from "../images/programs.ts";
+import { describeBinary, foreignBinary, type Program, readPrograms, usuallyRuns } from "../images/programs.ts";
 import { inspector, offers } from "../images/proof.ts";
 import type { ImageBuild, ImageFacts, NodePlatform, Platform, ProgramFile, RegistryFailure } from "../model/image.ts";
 import { fallbackIn, formatPlatform, hasForeignConfig, selectPlatform } from "../registry/platform.ts";

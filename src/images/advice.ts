@@ -1,8 +1,11 @@
+// What a search that found no replacement has to tell a person.
 import type { Platform } from "../model/image.ts";
+import { Refused } from "../model/refused.ts";
 import { formatPlatform } from "../registry/platform.ts";
-import { formatReference } from "../registry/reference.ts";
-import { describeAlternatives } from "./alternatives.ts";
-import type { Rejection, Search } from "./search.ts";
+import { DOCKER_HUB, formatReference, type ImageReference, parseReference } from "../registry/reference.ts";
+import { allowedDrift, currentTag, repositoriesFor } from "./candidates.ts";
+import type { Rejection, Search, SearchScope } from "./search.ts";
+import { compareTags, driftBetween, isWithinDrift, otherVersions, type Tag } from "./tags.ts";
 
 /** Advice is shown in a policy's status, with up to 49 other findings. */
 const MAX_OF_A_KIND = 3;
@@ -65,4 +68,93 @@ function builtFor({ image, offered, why }: Rejection): string {
 
 function architecturesOf(platforms: Platform[] = []): string[] {
   return [...new Set(platforms.filter(({ os }) => os === "linux").map(({ architecture }) => architecture))].toSorted();
+}
+
+/** An image that podmend would not choose, though a person might. `caveat` completes "would work, but". */
+interface Alternative {
+  image: ImageReference;
+  caveat: string;
+}
+
+const MAX_NAMED = 3;
+/** Docker Hub's owners for single-platform builds of its official images. */
+const OFFICIAL_PORTS = new Map([
+  ["arm64", "arm64v8"],
+  ["arm", "arm32v7"],
+]);
+
+/** Sentences that name proved images outside podmend's rules, as far as the manifest budget reaches. */
+export async function describeAlternatives(search: Search): Promise<string[]> {
+  const sentences: string[] = [];
+  try {
+    for await (const { image, caveat } of alternatives(search)) {
+      const proof = await search.examine({ image, origin: "otherVersion" });
+      if (proof.kind === "proved") sentences.push(`${formatReference(image)} would work, but ${caveat}.`);
+      if (proof.kind === "unfit" && proof.offered) {
+        search.rejections.push({ image, origin: "otherVersion", why: proof.why, offered: proof.offered });
+      }
+      if (proof.kind === "unchecked") search.stopIfPassing(image, proof.failure);
+      if (sentences.length === MAX_NAMED) break;
+    }
+  } catch (error) {
+    // The refusal stands without these, so a failing registry only shortens the advice.
+    if (!(error instanceof Refused)) throw error;
+  }
+  return sentences;
+}
+
+async function* alternatives(search: Search): AsyncGenerator<Alternative> {
+  const { scope } = search;
+  const current = currentTag(scope);
+  for (const repository of repositoriesFor(scope)) {
+    const tags = await search.tagsOf(repository);
+    const choices = [
+      ...(current ? [...versionChoices(scope, current, tags), ...nonReleaseChoices(current, tags)] : []),
+      ...tags.filter(({ text }) => text === "latest").map((tag): Choice => [tag, "podmend never chooses latest"]),
+    ];
+    for (const [{ text }, caveat] of new Map(choices)) {
+      if (repository.name !== scope.image.name || text !== current?.text)
+        yield { image: { ...repository, tag: text }, caveat };
+    }
+  }
+  const port = officialPort(scope);
+  if (port) yield { image: port, caveat: "it has another owner" };
+}
+
+type Choice = [tag: Tag, caveat: string];
+
+/** The nearest version beyond the drift, the newest of all, and the nearest older one. */
+function versionChoices(scope: SearchScope, current: Tag, tags: Tag[]): Choice[] {
+  const versions = otherVersions(current, tags, scope.required);
+  const beyond = versions.filter(
+    (tag) => compareTags(tag, current) > 0 && !isWithinDrift(current, tag, allowedDrift(scope)),
+  );
+  const older = versions.findLast((tag) => compareTags(tag, current) < 0);
+  const choices = [beyond[0], beyond.at(-1)].flatMap((tag): Choice[] =>
+    tag ? [[tag, driftCaveat(scope, current, tag)]] : [],
+  );
+  return older ? [...choices, [older, "it is older"]] : choices;
+}
+
+function driftCaveat(scope: SearchScope, current: Tag, tag: Tag): string {
+  const drift = current.version && tag.version ? driftBetween(current.version, tag.version) : "Major";
+  if (drift === "Major") return "it may be incompatible, so no versionDrift allows it";
+  const { versionDrift } = scope.rules;
+  return versionDrift === "Minor"
+    ? "versionDrift Minor never applies to a workload with persistent volumes"
+    : `it needs versionDrift ${drift}`;
+}
+
+/** A pre-release or debug build of the current version. */
+function nonReleaseChoices(current: Tag, tags: Tag[]): Choice[] {
+  const [first] = tags
+    .filter((tag) => !tag.isRelease && tag.text !== current.text && `${tag.stem}-`.startsWith(`${current.stem}-`))
+    .toSorted((a, b) => (a.text < b.text ? -1 : 1));
+  return first ? [[first, "it is not a release"]] : [];
+}
+
+function officialPort({ image, platform }: SearchScope): ImageReference | undefined {
+  const owner = OFFICIAL_PORTS.get(platform.architecture);
+  if (!owner || image.registry !== DOCKER_HUB || !image.repository.startsWith("library/")) return undefined;
+  return parseReference(formatReference({ name: image.repository.replace("library", owner), tag: image.tag }));
 }

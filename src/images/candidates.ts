@@ -1,10 +1,18 @@
+import type { Platform } from "../model/image.ts";
 import { Refused } from "../model/refused.ts";
 import { formatReference, type ImageReference, parseReference } from "../registry/reference.ts";
 import { mappedImages } from "./mappings.ts";
 import type { Candidate, Search, SearchScope } from "./search.ts";
-import { siblingNames } from "./siblings.ts";
-import { type AllowedDrift, compareTags, newerTags, sameVersionTags } from "./tag-choice.ts";
-import { parseTag, type Tag } from "./tags.ts";
+import {
+  type AllowedDrift,
+  compareTags,
+  newerTags,
+  parseTag,
+  sameVersionTags,
+  splitPlatformWord,
+  type Tag,
+  wordsFor,
+} from "./tags.ts";
 
 /** A proved candidate. `image` is what goes into the pod's spec. */
 export interface Replacement {
@@ -108,4 +116,34 @@ async function* ifAccepted(search: Search, candidate: Candidate): AsyncGenerator
   if (digest === undefined) return;
   const staysPinned = search.scope.image.digest !== undefined;
   yield { image: formatReference(staysPinned ? { ...candidate.image, digest } : candidate.image), digest };
+}
+
+/** Tried as additions to a name. */
+const COMMON_BASES = ["alpine", "debian", "ubuntu", "distroless"];
+const BASE_SUFFIX = new RegExp(
+  `-(?:${[...COMMON_BASES, "slim", "musl", "busybox", "scratch", "ubi[89]?"].join("|")})$`,
+);
+/** Each guess costs a request, so the rarer spellings are left to mappings. */
+const MAX_PLATFORM_GUESSES = 6;
+
+/**
+ * Names beside this one that differ only by a platform or base-system word, best first. Only the last part of the
+ * path changes, so the registry, the owner and the user's spelling of both stay.
+ */
+export function siblingNames(name: string, platforms: Platform[]): string[] {
+  const owner = name.slice(0, name.lastIndexOf("/") + 1);
+  const own = name.slice(owner.length);
+  const { rest: anyPlatform, word } = splitPlatformWord(own);
+  const plain = anyPlatform.replace(BASE_SUFFIX, "");
+  if (plain === "") return [];
+
+  const words = wordsFor(platforms).slice(0, MAX_PLATFORM_GUESSES);
+  const siblings = new Set([
+    anyPlatform,
+    ...words.map((other) => (word ? own.replace(word, other) : `${own}-${other}`)),
+    plain,
+    ...COMMON_BASES.map((base) => `${plain}-${base}`),
+  ]);
+  siblings.delete(own);
+  return [...siblings].map((sibling) => owner + sibling);
 }

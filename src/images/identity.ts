@@ -3,8 +3,8 @@ import type { ImageBuild, Launch } from "../model/image.ts";
 import { isUnknown, type Started, startedBy } from "../shell/command-line.ts";
 import { UNKNOWN, UNKNOWN_WORDS } from "../shell/script.ts";
 import { isEntrypointScript } from "../shell/wrappers.ts";
-import { splitPlatformWord } from "./platform-words.ts";
 import { commandLineOf, type Program } from "./programs.ts";
+import { splitPlatformWord } from "./tags.ts";
 
 interface Comparison {
   original: ImageBuild;

@@ -1,5 +1,6 @@
 // Reads the files that a container of an image would start, for the proof and for arch-scan.
-import type { ImageBuild, Launch, ProgramFile, RegistryFailure } from "../model/image.ts";
+import type { ImageBuild, Launch, Platform, ProgramFile, RegistryFailure } from "../model/image.ts";
+import { describeArchitecture } from "../registry/platform.ts";
 import { isUnknown, type Started, startedBy } from "../shell/command-line.ts";
 import { isEntrypointScript } from "../shell/wrappers.ts";
 
@@ -65,4 +66,26 @@ async function read(inspect: Inspect, launch: Launch, started: Started[]): Promi
     chains.set(namedFile, build.namedChain);
   }
   return started.map((each) => ({ ...each, chain: chains.get(each.file) ?? [] }));
+}
+
+export type Binary = Extract<ProgramFile, { format: "elf" }>;
+
+export function foreignBinary(chain: ProgramFile[], node: Platform): Binary | undefined {
+  return chain.find((file): file is Binary => file.format === "elf" && file.architecture !== node.architecture);
+}
+
+/** "an x86-64 binary" */
+export function describeBinary({ architecture }: Binary): string {
+  const description = describeArchitecture(architecture);
+  return `${/^[aeioux]/i.test(description) ? "an" : "a"} ${description} binary`;
+}
+
+const THIRTY_TWO_BIT_OF = new Map([
+  ["arm64", "arm"],
+  ["amd64", "386"],
+]);
+
+/** Most 64-bit processors run their 32-bit forerunner's programs, but not all. */
+export function usuallyRuns(binary: Binary, node: Platform): boolean {
+  return THIRTY_TWO_BIT_OF.get(node.architecture) === binary.architecture;
 }

@@ -1,8 +1,7 @@
-import type { Scope } from "../cli/diagnose/scope.ts";
-import { describeBinary, foreignBinary } from "../diagnosis/image/wrong-architecture.ts";
 import type {
   ImageBuild,
   ImageFacts,
+  ImageReader,
   Launch,
   NodePlatform,
   Platform,
@@ -12,7 +11,7 @@ import type {
 import { fallbackIn, formatPlatform, hasForeignConfig, selectPlatform } from "../registry/platform.ts";
 import { formatReference, type ImageReference } from "../registry/reference.ts";
 import { pullsExactPlatformOnly, refusesForeignConfig } from "../workloads/nodes.ts";
-import { type Inspect, isSubcommand, type Program, readPrograms } from "./programs.ts";
+import { describeBinary, foreignBinary, type Inspect, isSubcommand, type Program, readPrograms } from "./programs.ts";
 
 export type Proof =
   /** `build` and `programs` are those of the first platform. */
@@ -35,7 +34,7 @@ export interface Demands {
 type Listing = Pick<ImageFacts, "platforms" | "isIndex">;
 
 /** Proves that the image's programs are native to every platform, by their ELF headers and not by its label. */
-export async function prove(images: Scope["images"], image: ImageReference, demands: Demands): Promise<Proof> {
+export async function prove(images: ImageReader, image: ImageReference, demands: Demands): Promise<Proof> {
   const resolved = await images.resolve(formatReference(image));
   if (!resolved.ok) return { kind: "unchecked", failure: resolved };
   const { digest, isIndex } = resolved.value;
@@ -81,7 +80,7 @@ function lacks(listing: Listing, platform: Platform): Proof {
     : { kind: "unfit", why, offered: listing.platforms };
 }
 
-export function inspector(images: Pick<Scope["images"], "inspect">, reference: string, platform: Platform): Inspect {
+export function inspector(images: Pick<ImageReader, "inspect">, reference: string, platform: Platform): Inspect {
   return async (launch) => {
     const answer = await images.inspect(reference, platform, launch);
     if (!answer.ok) return answer;
@@ -90,7 +89,7 @@ export function inspector(images: Pick<Scope["images"], "inspect">, reference: s
 }
 
 async function proveOn(
-  images: Scope["images"],
+  images: ImageReader,
   reference: string,
   platform: NodePlatform,
   { launch, mayBeOtherProgram }: Demands,

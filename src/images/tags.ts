@@ -1,4 +1,4 @@
-import { splitPlatformWord } from "./platform-words.ts";
+import type { Platform } from "../model/image.ts";
 
 export interface Tag {
   text: string;
@@ -66,4 +66,103 @@ export function driftBetween(from: Version, to: Version): Drift {
   if (from.isDate || to.isDate || position === 0) return "Major";
   if (position === 1) return major === 0 ? "Major" : "Minor";
   return major === 0 && minor === 0 ? "Minor" : "Patch";
+}
+
+/** How publishers write an architecture into a tag or a name, the most common first. */
+const SPELLINGS = new Map([
+  ["amd64", ["amd64", "x86_64", "x86-64", "x64"]],
+  ["arm64", ["arm64", "aarch64", "arm64v8", "arm64-v8", "armv8"]],
+  [
+    "arm",
+    ["arm", "armhf", "armv7", "arm32v7", "armv6", "arm32v6", "armv7l", "arm-v7", "arm-v6", "arm32", "armel", "arm32v5"],
+  ],
+  ["386", ["386", "i386"]],
+  ["ppc64le", ["ppc64le"]],
+  ["s390x", ["s390x"]],
+  ["riscv64", ["riscv64"]],
+]);
+const MULTI_PLATFORM = ["multiarch", "multi-arch"];
+
+const ALL_WORDS = [...[...SPELLINGS.values()].flat(), ...MULTI_PLATFORM].toSorted((a, b) => b.length - a.length);
+// A dot does not start a word, or 1.2.386 would name a platform.
+const WORD = new RegExp(`(^|[-_])(?:linux[-_])?(${ALL_WORDS.join("|")})(?:$|([-_.]))`);
+
+/** `arm32v7-1.2` and `1.2-linux-arm64` both give the rest `1.2`. */
+export function splitPlatformWord(text: string): { rest: string; word?: string } {
+  const match = WORD.exec(text);
+  if (!match) return { rest: text };
+  const [whole, before, word, after = ""] = match;
+  return { rest: text.slice(0, match.index) + (before ? after : "") + text.slice(match.index + whole.length), word };
+}
+
+/** The words that an image for all of these platforms might carry, best first. */
+export function wordsFor(platforms: Platform[]): string[] {
+  const [only, ...others] = new Set(platforms.map(({ architecture }) => architecture));
+  if (only === undefined || others.length > 0) return MULTI_PLATFORM;
+  return [...MULTI_PLATFORM, ...(SPELLINGS.get(only) ?? [])];
+}
+
+export type AllowedDrift = "None" | Exclude<Drift, "Major">;
+
+/** So that hundreds of rebuilds of one version leave room for the next. */
+const MAX_REBUILDS_OF_A_VERSION = 3;
+
+/** Other builds of the current version: platform tags, then rebuilds from the last one down. */
+export function sameVersionTags(current: Tag, tags: Tag[], platforms: Platform[]): Tag[] {
+  const builds = tags.filter((tag) => tag.isRelease && tag.stem === current.stem && !isEarlierBuild(tag, current));
+  return rankBuilds(builds, platforms, current.rebuild?.number);
+}
+
+/** Newer versions within the drift, the nearest first. */
+export function newerTags(current: Tag, tags: Tag[], platforms: Platform[], allowed: AllowedDrift): Tag[] {
+  return otherVersions(current, tags, platforms).filter(
+    (tag) => compareTags(tag, current) > 0 && isWithinDrift(current, tag, allowed),
+  );
+}
+
+/** Releases of the same shape and flavour, the oldest first. */
+export function otherVersions(current: Tag, tags: Tag[], platforms: Platform[]): Tag[] {
+  const byStem = new Map<string, Tag[]>();
+  for (const tag of tags) {
+    if (!tag.isRelease || !tag.version || tag.version.shape !== current.version?.shape) continue;
+    const builds = byStem.get(tag.stem) ?? [];
+    builds.push(tag);
+    byStem.set(tag.stem, builds);
+  }
+  byStem.delete(current.stem);
+  return [...byStem.keys()]
+    .toSorted()
+    .flatMap((stem) => rankBuilds(byStem.get(stem) ?? [], platforms))
+    .toSorted(compareTags);
+}
+
+export function isWithinDrift(current: Tag, tag: Tag, allowed: AllowedDrift): boolean {
+  if (allowed === "None" || !current.version || !tag.version) return false;
+  const drift = driftBetween(current.version, tag.version);
+  return drift === "Patch" || drift === allowed;
+}
+
+/** By version alone. */
+export function compareTags(a: Tag, b: Tag): number {
+  return a.version && b.version ? compareVersions(a.version, b.version) : 0;
+}
+
+/** Rebuilds under different words have no order, so either may lack the other's fix. */
+function isEarlierBuild({ rebuild }: Tag, current: Tag): boolean {
+  if (!current.rebuild) return false;
+  return rebuild?.word !== current.rebuild.word || rebuild.number < current.rebuild.number;
+}
+
+function rankBuilds(builds: Tag[], platforms: Platform[], currentRebuild?: number): Tag[] {
+  const words = [undefined, ...wordsFor(platforms)];
+  const ranked = builds
+    .filter((tag) => words.includes(tag.platformWord))
+    .toSorted(
+      (a, b) =>
+        (b.rebuild?.number ?? 0) - (a.rebuild?.number ?? 0) ||
+        words.indexOf(a.platformWord) - words.indexOf(b.platformWord) ||
+        (a.text < b.text ? -1 : 1),
+    );
+  const isRebuild = (tag: Tag): boolean => tag.rebuild?.number !== currentRebuild;
+  return [...ranked.filter((tag) => !isRebuild(tag)), ...ranked.filter(isRebuild).slice(0, MAX_REBUILDS_OF_A_VERSION)];
 }

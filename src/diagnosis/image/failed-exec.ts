@@ -1,4 +1,5 @@
 import type { Confidence } from "../../api/finding.ts";
+import { type Binary, foreignBinary, usuallyRuns } from "../../images/programs.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { ImageBuild, Platform, ProgramFile } from "../../model/image.ts";
@@ -10,15 +11,7 @@ import { unknown } from "../otherwise.ts";
 import { likely, possible, quoteAround } from "../rule.ts";
 import { type ExecError, findExecError, isAboutFormat } from "./exec-errors.ts";
 import { pullAgain } from "./patterns.ts";
-import {
-  type Binary,
-  describeMismatch,
-  describeOffer,
-  foreignBinary,
-  lookUpImage,
-  usuallyRuns,
-  wrongArchitecture,
-} from "./wrong-architecture.ts";
+import { describeMismatch, describeOffer, lookUpImage, wrongArchitecture } from "./wrong-architecture.ts";
 
 const KERNEL_ERROR = /exec format error|no such file|not found/i;
 

@@ -1,12 +1,11 @@
 import type { Confidence } from "../../api/finding.ts";
+import { type Binary, describeBinary } from "../../images/programs.ts";
 import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
-import type { ImageBuild, ImageFacts, Platform, ProgramFile } from "../../model/image.ts";
-import { describeArchitecture, fallbackIn, formatPlatform } from "../../registry/platform.ts";
+import type { ImageBuild, ImageFacts, Platform } from "../../model/image.ts";
+import { fallbackIn, formatPlatform } from "../../registry/platform.ts";
 import { type Names, namesIn } from "../names.ts";
 import { anyOf, type ErrorPattern } from "../rule.ts";
-
-export type Binary = Extract<ProgramFile, { format: "elf" }>;
 
 export const NO_SUCH_PLATFORM = anyOf(
   // containerd, which goes on to say "not found"
@@ -16,10 +15,6 @@ export const NO_SUCH_PLATFORM = anyOf(
   // Docker
   /no matching manifest for /,
 );
-const THIRTY_TWO_BIT_OF = new Map([
-  ["arm64", "arm"],
-  ["amd64", "386"],
-]);
 const MAX_PLATFORMS_NAMED = 8;
 
 export function wrongArchitecture({ node }: ContainerEvidence, confidence: Confidence, summary: string): Diagnosis {
@@ -31,21 +26,6 @@ export function wrongArchitecture({ node }: ContainerEvidence, confidence: Confi
     advice: `Use an image that is built for ${platform}, or keep the workload on nodes that this one is built for.`,
     lasting: confidence === "Confirmed",
   };
-}
-
-export function foreignBinary(chain: ProgramFile[], node: Platform): Binary | undefined {
-  return chain.find((file): file is Binary => file.format === "elf" && file.architecture !== node.architecture);
-}
-
-/** Most 64-bit processors run their 32-bit forerunner's programs, but not all. */
-export function usuallyRuns(binary: Binary, node: Platform): boolean {
-  return THIRTY_TWO_BIT_OF.get(node.architecture) === binary.architecture;
-}
-
-/** "an x86-64 binary" */
-export function describeBinary({ architecture }: Binary): string {
-  const description = describeArchitecture(architecture);
-  return `${/^[aeioux]/i.test(description) ? "an" : "a"} ${description} binary`;
 }
 
 export function describeMismatch(image: string, { labelled }: ImageBuild, binary: Binary, node: Platform): string {

@@ -1,8 +1,8 @@
+// The move in words.
 import type { LeftoverCrds } from "./custom-resources.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
 import type { Tarballs } from "./tarballs.ts";
 import type { KeyReport } from "./values/move.ts";
-import { shortList } from "./words.ts";
 
 export interface MoveSummary {
   packaged: PackagedChart;
@@ -45,4 +45,16 @@ export function actionOf(move: MoveSummary): string {
     ...listed("keys that the packaged chart seems to ignore", report.unread, 130),
     ...listed("former defaults kept", report.pinned, 60),
   ].join("; ");
+}
+
+/** "a, b and 3 more", with as many items as fit. */
+export function shortList(items: string[], maxLength: number): string {
+  const shown: string[] = [];
+  for (const item of items) {
+    if ([...shown, item].join(", ").length > maxLength) break;
+    shown.push(item);
+  }
+  const rest = items.length - shown.length;
+  if (rest === 0) return shown.join(", ");
+  return shown.length > 0 ? `${shown.join(", ")} and ${rest} more` : `${rest} with long names`;
 }

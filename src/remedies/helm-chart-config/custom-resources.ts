@@ -2,15 +2,14 @@
 import type { PolicySpec } from "../../api/policy.ts";
 import { readChart } from "../../helm/chart-archive.ts";
 import { templatedCrds } from "../../helm/crds/chart-crds.ts";
-import { checkNotGatewayApi, checkOrphans, leftoversOf, nameOf, type OrphanedCrd } from "../../helm/crds/survey.ts";
-import { describeCrds } from "../../helm/crds/wording.ts";
+import { describeCrds } from "../../helm/crds/crd.ts";
+import { checkNotGatewayApi, checkOrphans, leftoversOf, nameOf, type OrphanedCrd } from "../../helm/crds/orphans.ts";
 import { CRDS } from "../../helm/marks.ts";
 import { type ListableCrd, mayHaveObjects, ownedCrdsInUse } from "../../helm/owned-crds.ts";
 import { staticChartUrl } from "../../helm/static-charts.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { refusalOf, Refused } from "../../model/refused.ts";
-import type { PackagedChart } from "./packaged-chart.ts";
-import { isWithin } from "./versions.ts";
+import { isWithin, type PackagedChart } from "./packaged-chart.ts";
 
 export interface CrdChart {
   kube: KubeReader;

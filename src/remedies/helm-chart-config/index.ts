@@ -10,18 +10,22 @@ import { Refused } from "../../model/refused.ts";
 import { HELM_CHARTS, type HelmChart, isHelmChart } from "../../workloads/kinds/helm-chart.ts";
 import type { Plans, Remedy, RemedyContext } from "../remedy.ts";
 import { about } from "./about.ts";
-import { actionOf } from "./action.ts";
-import { checkNoManifestLoop, mitigationFor } from "./addons.ts";
+import { actionOf, shortList } from "./action.ts";
 import { checkGroups, checkNoMarkedObjects, foreseeLeftovers } from "./custom-resources.ts";
-import { checkReconciled, packagedFileOf, packagedLike, shadowedBy } from "./eligibility.ts";
+import {
+  checkNoCrdRelease,
+  checkReconciled,
+  checkRelease,
+  packagedFileOf,
+  packagedLike,
+  shadowedBy,
+} from "./eligibility.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
-import { checkNoCrdRelease, checkRelease } from "./releases.ts";
-import { checkNotRke2, serversAmong } from "./servers.ts";
+import { checkNoManifestLoop, checkNotRke2, mitigationFor, serversAmong } from "./servers.ts";
 import { configSteps, crdChartStep, switchStep, waitForInstall } from "./steps.ts";
 import { findTarballs, versionIn } from "./tarballs.ts";
 import { inlineValuesOf, moveValues } from "./values/move.ts";
-import { rejectsOnlyChangedKeys } from "./values/rejection.ts";
-import { shortList } from "./words.ts";
+import { rejectsOnlyChangedKeys } from "./values/translate.ts";
 
 /** The packaged tarball that the CRD chart installs. Undefined when that HelmChart has yet to be made. */
 async function crdTarballInUse(kube: KubeReader, ref: ObjectRef, packaged: PackagedChart): Promise<string | undefined> {

@@ -1,7 +1,6 @@
 // The shape of what podmend knows about a chart that k3s packages. Keys are dotted, and `*` stands for any one name.
 import type { JsonObject } from "../../model/objects.ts";
 import type { Value } from "./values/tree.ts";
-import type { VersionRange } from "./versions.ts";
 
 /** A key and all below it have another place. It is applied in either direction. */
 export interface KeyMove {
@@ -52,4 +51,26 @@ export interface PackagedChart {
   objectKeys: string[];
   /** The API groups of its custom resources, and the versions that have them. */
   groups: (VersionRange & { group: string })[];
+}
+
+/** From `since`, and up to but not including `before`. */
+export interface VersionRange {
+  since?: string;
+  before?: string;
+}
+
+export function isAtLeast(version: string, floor: string): boolean {
+  const parts = version.split(".").map(Number);
+  const differences = floor.split(".").map((part, index) => (parts[index] ?? 0) - Number(part));
+  return (differences.find((difference) => difference !== 0) ?? 0) >= 0;
+}
+
+export function isWithin(version: string, { since, before }: VersionRange): boolean {
+  return (!since || isAtLeast(version, since)) && !(before && isAtLeast(version, before));
+}
+
+/** Upstream's version, which k3s puts after `+up`. Undefined for a range, and for anything else. */
+export function exactVersion(text = ""): string | undefined {
+  const [, own, upstream] = /^v?(\d+\.\d+\.\d+)(?:\+up(\d+\.\d+\.\d+))?$/.exec(text) ?? [];
+  return upstream ?? own;
 }

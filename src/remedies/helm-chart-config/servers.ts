@@ -1,6 +1,10 @@
 // What the Nodes reveal of the k3s servers. A server without an agent has no Node, so nothing here is complete.
-import type { Node } from "../../model/objects.ts";
+import type { KubeReader } from "../../kube/access.ts";
+import { describeRef, refOf } from "../../kube/refs.ts";
+import type { KubeObject, Node } from "../../model/objects.ts";
 import { Refused } from "../../model/refused.ts";
+import { managerOf } from "../../workloads/managers.ts";
+import type { PackagedChart } from "./packaged-chart.ts";
 
 const SERVER_LABELS = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
 
@@ -60,4 +64,82 @@ export function serversAmong(nodes: Node[]): Servers {
         )
         .map((flag) => `${flag} ${component}`),
   };
+}
+
+// k3s applies the files in its manifests directory, each as an Addon, over whatever was changed through the API.
+
+const ADDONS = { apiVersion: "k3s.cattle.io/v1", kind: "Addon", namespace: "kube-system" };
+const FAILURES = ["ApplyManifestFailed", "ParseManifestFailed"];
+/** A healthy start may take two scans. */
+const REPEATS_IN_A_LOOP = 4;
+/** Kubernetes thins repeated Events out to one in five minutes. */
+const RECENT_MS = 15 * 60_000;
+
+interface AddonEvent extends KubeObject {
+  involvedObject?: { kind?: string; name?: string };
+  reason?: string;
+  count?: number;
+  lastTimestamp?: string | null;
+  eventTime?: string | null;
+  series?: { count?: number; lastObservedTime?: string };
+}
+
+/** Until one scan passes, a server applies every file again every 15 seconds. */
+export async function checkNoManifestLoop(kube: KubeReader, now: number): Promise<void> {
+  const events = { apiVersion: "v1", kind: "Event", namespace: ADDONS.namespace };
+  const repeated: AddonEvent[] = [];
+  for await (const event of kube.list<AddonEvent>(events, { fieldSelector: `involvedObject.kind=${ADDONS.kind}` })) {
+    const { reason = "", series, count, lastTimestamp, eventTime } = event;
+    const isRecent = now - Date.parse(series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? "") < RECENT_MS;
+    const repeats = (series?.count ?? count ?? 1) >= REPEATS_IN_A_LOOP;
+    if (isRecent && repeats && [...FAILURES, "ApplyingManifest"].includes(reason)) repeated.push(event);
+  }
+  if (repeated.length === 0) return;
+  const [broken] = repeated
+    .flatMap(({ reason = "", involvedObject }) => (FAILURES.includes(reason) ? (involvedObject?.name ?? []) : []))
+    .toSorted();
+  throw new Refused(
+    "ManifestLoop",
+    `k3s is applying its manifests again and again, which would undo any change. Repair ${broken ? `the file of Addon ${broken}` : "the file that fails"}: see kubectl get events -n ${ADDONS.namespace} --field-selector involvedObject.kind=Addon.`,
+  );
+}
+
+async function manifestFileOf(kube: KubeReader, object: KubeObject): Promise<string | undefined> {
+  const { tool, name, namespace } = managerOf(object) ?? {};
+  if (tool !== "k3s Addon" || !name) return undefined;
+  const ref = { ...ADDONS, namespace: namespace || ADDONS.namespace, name };
+  const addon = await kube.get<KubeObject & { spec?: { source?: string } }>(ref);
+  return addon?.spec?.source || `the manifest file of Addon ${name}`;
+}
+
+function stepsToRetire(file: string, { name }: PackagedChart, servers: Servers): string {
+  const flags = servers.flagsAgainst(name);
+  const unflag =
+    flags.length > 0
+      ? `remove ${flags.join(" and ")} from k3s's arguments or config.yaml`
+      : `remove ${name} from any --disable or --no-deploy`;
+  const rescue = file.endsWith(`/${name}.yaml`) ? ", after moving any other objects in it to a new file" : "";
+  return (
+    `On every server: (1) move that file out of the manifests directory${rescue}; do not empty it or edit the HelmChart out, which can uninstall the release; ` +
+    `(2) ${unflag}, and delete any ${name}.yaml.skip; never swap --no-deploy for --disable; ` +
+    "(3) restart k3s, which then takes over both HelmCharts."
+  );
+}
+
+/** Undefined when no manifest file will undo the move. */
+export async function mitigationFor(
+  kube: KubeReader,
+  { chart, config }: { chart: KubeObject; config?: KubeObject },
+  packaged: PackagedChart,
+  servers: Servers,
+): Promise<string | undefined> {
+  const chartFile = await manifestFileOf(kube, chart);
+  const configFile = config && (await manifestFileOf(kube, config));
+  const sentences = [
+    chartFile &&
+      `When k3s restarts, ${chartFile} will bring the old ${describeRef(refOf(chart))} back. ${stepsToRetire(chartFile, packaged, servers)}`,
+    configFile &&
+      `Before the next restart of k3s, copy the spec of the HelmChartConfig into ${configFile}, which would put its old values back.`,
+  ];
+  return sentences.filter(Boolean).join(" ") || undefined;
 }

@@ -7,12 +7,11 @@ import type { CreateStep, FieldChange, PatchStep, Step, WaitStep } from "../../m
 import { Refused } from "../../model/refused.ts";
 import { type HelmChart, installJobOf } from "../../workloads/kinds/helm-chart.ts";
 import { describeManager, managerOf } from "../../workloads/managers.ts";
-import type { PackagedChart } from "./packaged-chart.ts";
+import { isWithin, type PackagedChart } from "./packaged-chart.ts";
 import type { Tarballs } from "./tarballs.ts";
 import { inLayoutOf } from "./values/translate.ts";
 import { merged, nested } from "./values/tree.ts";
 import { readValues, writeValues } from "./values/yaml.ts";
-import { isWithin } from "./versions.ts";
 
 /** They describe the user's chart, and where it comes from. */
 const REMOVED_FIELDS = [

@@ -3,8 +3,7 @@ import { type ChartFiles, unpackChart } from "../../helm/chart-archive.ts";
 import { listStaticCharts, readStaticChart } from "../../helm/static-charts.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { Refused } from "../../model/refused.ts";
-import type { PackagedChart } from "./packaged-chart.ts";
-import { exactVersion, isWithin } from "./versions.ts";
+import { exactVersion, isWithin, type PackagedChart } from "./packaged-chart.ts";
 
 export interface Tarballs {
   chart: string;

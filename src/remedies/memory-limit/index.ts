@@ -5,16 +5,27 @@ import { containerNamed, timeOf } from "../../workloads/containers.ts";
 import { killedRun, signOfPressure } from "../../workloads/out-of-memory.ts";
 import { injected, type Plans, type Remedy, type RemedyContext } from "../remedy.ts";
 import { about } from "./about.ts";
-import { checkNoAutoscaler } from "./autoscaler.ts";
-import { abandonedLadder, failedLadder, type FailedLadder } from "./bans.ts";
-import { defaultLimits, type LimitRange, limitRangeCeiling, podLevelCeiling, policyTop } from "./bounds.ts";
-import { resourcesOf, sizeOf } from "./footprint.ts";
-import { latestKill, timeToOutlast } from "./kill.ts";
-import { type Ceiling, topOf } from "./ladder.ts";
+import {
+  defaultLimits,
+  type LimitRange,
+  limitRangeCeiling,
+  podLevelCeiling,
+  policyTop,
+  quotaCeilings,
+  type ResourceQuota,
+} from "./ceilings.ts";
+import { latestKill, resourcesOf, sizeOf, timeToOutlast } from "./footprint.ts";
+import {
+  abandonedLadder,
+  type Ceiling,
+  failedLadder,
+  type FailedLadder,
+  type Raise,
+  raisePlan,
+  topOf,
+} from "./ladder.ts";
 import { nodeCeilings } from "./nodes.ts";
-import { type Raise, raisePlan } from "./plans.ts";
-import { quotaCeilings, type ResourceQuota } from "./quotas.ts";
-import { atCeiling, noLimit, otherSize } from "./refusals.ts";
+import { atCeiling, checkNoAutoscaler, noLimit, otherSize } from "./refusals.ts";
 import { type Replicas, replicasOf } from "./replicas.ts";
 
 /** Doubles the limit of a container that is killed at it, as far as the policy, the namespace and the nodes allow. */

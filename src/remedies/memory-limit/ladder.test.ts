@@ -1,9 +1,10 @@
-import fc from "fast-check";
 import { expect, test } from "vitest";
 import { SEEDED } from "../../../test/support/objects.ts";
-import { policyTop } from "./bounds.ts";
-import { ladder, stepsFrom, topOf } from "./ladder.ts";
 import { amountOf, formatBytes, MI } from "../../kube/quantity.ts";
+import { policyTop } from "./ceilings.ts";
+import { ladder, stepsFrom, topOf } from "./ladder.ts";
+
+import fc from "fast-check";
 
 const bytes = fc.integer({ min: MI, max: 2 ** 35 });
 

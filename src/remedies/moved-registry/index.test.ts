@@ -10,7 +10,7 @@ import { basic, clientWith, FakeRegistry, pullSecret, requireBasic } from "../..
 import { policySpecSchema } from "../index.ts";
 import {
   AMD64_INDEX,
-  contextOf,
+  contextOf as imageContextOf,
   digestOf,
   MISLABELLED,
   MULTI,
@@ -20,8 +20,8 @@ import {
   type World,
 } from "../multi-arch-image/world.fixture.ts";
 import type { RemedyContext } from "../remedy.ts";
-import { destinationsOf } from "./destinations.ts";
 import { movedRegistry } from "./index.ts";
+import { destinationsOf } from "./moves.ts";
 
 import fc from "fast-check";
 
@@ -49,7 +49,7 @@ async function contextOf(story: Story): Promise<RemedyContext> {
   const { image = OLD, error = NOT_FOUND, reason = "ErrImagePull", mappings, lookup } = story;
   const registry = new TestRegistry(story.images ?? { [NEW]: MULTI });
   for (const [start, trouble] of Object.entries(story.troubles ?? {})) registry.troubles.set(start, trouble);
-  const base = await contextOf({ ...story, image, registry });
+  const base = await imageContextOf({ ...story, image, registry });
   if (lookup) {
     const { trouble, message } = new ConnectionError(...lookup);
     vi.spyOn(registry, "resolve").mockResolvedValueOnce({ ok: false, trouble, message });

@@ -3,9 +3,8 @@ import type { Plan } from "../../model/plan.ts";
 import { allContainers } from "../../workloads/containers.ts";
 import { injected, type Plans, type Remedy, type RemedyContext, templatePath } from "../remedy.ts";
 import { about } from "./about.ts";
-import type { Destination } from "./destinations.ts";
-import { nodeTroubleOf } from "./old-place.ts";
-import { relocate } from "./relocate.ts";
+import type { Destination } from "./moves.ts";
+import { nodeTroubleOf, relocate } from "./relocate.ts";
 
 /** Switches the images that are gone from a registry that moved to their new place. */
 export const movedRegistry: Remedy = {

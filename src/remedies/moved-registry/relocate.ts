@@ -1,14 +1,18 @@
-import type { NodePlatform, RegistryFailure } from "../../model/image.ts";
+// Whether an image has left its registry, and where it is now.
+import { pullError, pullErrorsInEvents } from "../../diagnosis/container-status.ts";
+import { meteredReader } from "../../images/metered-reader.ts";
+import { type Proof, prove } from "../../images/proof.ts";
+import type { Diagnosis } from "../../model/diagnosis.ts";
+import type { ContainerEvidence } from "../../model/evidence.ts";
+import type { ImageReader, Launch, NodePlatform, RegistryFailure } from "../../model/image.ts";
 import type { Container } from "../../model/objects.ts";
 import { Refused } from "../../model/refused.ts";
-import { parseReference } from "../../registry/reference.ts";
+import { formatReference, type ImageReference, parseReference } from "../../registry/reference.ts";
 import { launchOf } from "../../workloads/launch.ts";
 import { nodePlatforms } from "../../workloads/nodes.ts";
 import { mayLandOn } from "../../workloads/scheduling.ts";
 import type { RemedyContext } from "../remedy.ts";
-import { type Destination, destinationsOf } from "./destinations.ts";
-import { findAt } from "./new-place.ts";
-import { isGone, type NodeTrouble } from "./old-place.ts";
+import { type Destination, destinationsOf } from "./moves.ts";
 
 const RETRY_AFTER_MS = 30_000;
 const MAX_NAMED = 3;
@@ -62,4 +66,77 @@ async function platformsOf(context: RemedyContext): Promise<NodePlatform[]> {
     (node) => node.metadata.name === pod.spec.nodeName || mayLandOn(workload.podSpec, node),
   );
   return nodePlatforms(nodes);
+}
+
+// Pure: whether an image is gone, or only out of reach.
+
+/** How the node's pull failed. `unresolved` is a look-up that got no answer, and `noSuchHost` one that did. */
+export type NodeTrouble = "notFound" | "denied" | "noSuchHost" | "unresolved";
+
+const ASKED_A_REGISTRY = new Set(["ErrImagePull", "ImagePullBackOff"]);
+
+/** Undefined for trouble that a move does not cause: an outage, a rate limit, TLS, or credentials that are wrong. */
+export function nodeTroubleOf({ cause, confidence }: Diagnosis, evidence: ContainerEvidence): NodeTrouble | undefined {
+  if (!ASKED_A_REGISTRY.has(evidence.status.state?.waiting?.reason ?? "")) return undefined;
+  if (cause === "ImageNotFound") return "notFound";
+  // A denial is Confirmed only by words about credentials.
+  if (cause === "ImagePullDenied") return confidence === "Confirmed" ? undefined : "denied";
+  const error = pullError(evidence) || (pullErrorsInEvents(evidence)[0] ?? "");
+  if (/no such host/.test(error)) return "noSuchHost";
+  // After a mirror's "not found", containerd reports only how the registry itself failed.
+  return /\blookup [\w.-]{1,253}(?: on \S{1,64})?: /.test(error) ? "unresolved" : undefined;
+}
+
+export interface Sighting {
+  image: ImageReference;
+  /** What podmend met when it asked for the image. */
+  failure: RegistryFailure;
+  node: NodeTrouble;
+  /** The place was public, and its publisher has given it up. */
+  isRetired: boolean;
+}
+
+export function isGone({ image, failure: { trouble, message }, node, isRetired }: Sighting): boolean {
+  if (trouble === "NotFound") return true;
+  // Anywhere else, a denial is just what a missing pull secret looks like.
+  if (trouble === "Denied") return isRetired;
+  // It takes the node's DNS and podmend's to agree, and a mirror's name does not count.
+  return node === "noSuchHost" && message === `${image.registry} could not be reached (ENOTFOUND)`;
+}
+
+export type Arrival =
+  | { kind: "found"; destination: Destination }
+  /** A sentence for each destination. */
+  | { kind: "missing"; why: string[] }
+  | { kind: "unchecked"; image: string; failure: RegistryFailure };
+
+export interface Needs {
+  platforms: NodePlatform[];
+  launch: Launch;
+}
+
+/** The first destination that has the image for every platform. One that is in trouble is never skipped for the next. */
+export async function findAt(images: ImageReader, destinations: Destination[], needs: Needs): Promise<Arrival> {
+  const why = new Set<string>();
+  for (const destination of destinations) {
+    const { image } = destination;
+    const proof = await proveAt(images, image, needs);
+    if (proof.kind === "proved") return { kind: "found", destination };
+    if (proof.kind === "unfit") why.add(`${image} ${proof.why}.`);
+    else if (proof.failure.trouble === "NotFound") why.add(`${image} does not exist.`);
+    else if (proof.failure.trouble === "Denied") why.add(`${image} does not exist, or the pod may not pull it.`);
+    else return { kind: "unchecked", image, failure: proof.failure };
+  }
+  return { kind: "missing", why: [...why] };
+}
+
+async function proveAt(images: ImageReader, text: string, needs: Needs): Promise<Proof> {
+  const image = parseReference(text);
+  if (!image) return { kind: "unfit", why: "is not an image reference" };
+  // Beside a digest a registry is never asked for the tag, which would then name a version that is not there.
+  if (image.tag !== undefined && image.digest !== undefined) {
+    const tagged = await images.resolve(formatReference({ name: image.name, tag: image.tag }));
+    if (!tagged.ok) return { kind: "unchecked", failure: tagged };
+  }
+  return prove(meteredReader(images), image, { ...needs, doubtsLabel: false });
 }

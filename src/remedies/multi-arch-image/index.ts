@@ -8,10 +8,9 @@ import {
 import { Search } from "../../images/search.ts";
 import type { Plan } from "../../model/plan.ts";
 import { refusalOf, Refused } from "../../model/refused.ts";
-import { injected, type Plans, type Remedy, type RemedyContext } from "../remedy.ts";
+import { injected, type Plans, type Remedy, type RemedyContext, templatePath } from "../remedy.ts";
 import { about } from "./about.ts";
-import { mayPin, pinnableArchitectures, someReplicaIsReady } from "./pinning.ts";
-import { imagePlan, pinPlan } from "./plans.ts";
+import { mayPin, pinnableArchitectures, pinPlan, someReplicaIsReady } from "./pinning.ts";
 import { type PodSearchScope, scopeOf } from "./scope.ts";
 
 /** Replaces an image with a proved build of the same program, or keeps its pods on nodes that can run it. */
@@ -86,4 +85,14 @@ async function imageAdvice(search: Search): Promise<string> {
   if (!found) return noCandidateAdvice(search);
   const { name } = search.scope.container;
   return [...failedMappings(search), `The image ${found.image} would work for container ${name}.`].join(" ");
+}
+
+export function imagePlan({ context: { workload }, container, platform }: PodSearchScope, image: string): Plan {
+  const path = templatePath(workload, container.name, "image");
+  return {
+    remedy: "multiArchImage",
+    action: `set the image of container ${container.name} to ${image}`,
+    steps: [{ kind: "patch", target: workload.ref, changes: [{ path, from: container.image, to: image }] }],
+    success: { kind: "podsRun", containers: [container.name], platform },
+  };
 }

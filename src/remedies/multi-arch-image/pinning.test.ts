@@ -3,7 +3,7 @@ import { definiteOutcome } from "../../../test/support/remedies.ts";
 import type { KubeObject, NodeSelectorTerm, PodSpec } from "../../model/objects.ts";
 import { mayLandOn } from "../../workloads/scheduling.ts";
 import { multiArchImage } from "./index.ts";
-import { pinnedTerms } from "./plans.ts";
+import { pinnedTerms } from "./pinning.ts";
 import {
   adviceOf,
   AMD64_ONLY,

@@ -1,12 +1,14 @@
+// Keeping a workload, by node affinity, on the nodes that can run its image.
 import { offers, prove } from "../../images/proof.ts";
 import type { Search } from "../../images/search.ts";
 import type { NodePlatform } from "../../model/image.ts";
-import type { Node, Pod } from "../../model/objects.ts";
+import type { Json, Node, NodeSelectorTerm, Pod } from "../../model/objects.ts";
+import type { FieldChange, Plan } from "../../model/plan.ts";
+import { formatPlatform } from "../../registry/platform.ts";
 import { formatReference, type ImageReference, parseReference } from "../../registry/reference.ts";
 import { nodePlatforms, platformOf } from "../../workloads/nodes.ts";
-import { canLandOnNow } from "../../workloads/scheduling.ts";
+import { canLandOnNow, isEmptyTerm, requiredTerms } from "../../workloads/scheduling.ts";
 import { volumeObjection } from "../../workloads/volumes.ts";
-import { ARCHITECTURE_LABEL } from "./plans.ts";
 import type { PodSearchScope } from "./scope.ts";
 
 /** False where pinning is not even worth a word of advice. */
@@ -105,4 +107,35 @@ async function otherImagesObjection(
     if (!platforms.every((platform) => offers(answer.value, platform))) return `${other} is not built for them`;
   }
   return undefined;
+}
+
+export const ARCHITECTURE_LABEL = "kubernetes.io/arch";
+
+export function pinPlan({ context: { workload }, container, platform }: PodSearchScope, architectures: string[]): Plan {
+  const terms = requiredTerms(workload.podSpec);
+  const change: FieldChange = {
+    path: [...workload.podSpecPath, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"],
+    ...(terms && { from: asRequiredAffinity(terms) }),
+    to: asRequiredAffinity(pinnedTerms(terms, architectures)),
+  };
+  return {
+    remedy: "multiArchImage",
+    action: `pin the pods to ${architectures.join(" or ")} nodes`,
+    steps: [{ kind: "patch", target: workload.ref, changes: [change] }],
+    success: { kind: "podsRun", containers: [container.name] },
+    mitigation: `${container.image} does not run on ${formatPlatform(platform)}. Use an image that does, then remove the node affinity on ${ARCHITECTURE_LABEL}.`,
+  };
+}
+
+/** Terms are alternatives, so each one gets the requirement. An empty one would begin to match nodes if it did. */
+export function pinnedTerms(terms: NodeSelectorTerm[] | undefined, architectures: string[]): NodeSelectorTerm[] {
+  const requirement = { key: ARCHITECTURE_LABEL, operator: "In", values: architectures };
+  if (!terms) return [{ matchExpressions: [requirement] }];
+  return terms.map((term) =>
+    isEmptyTerm(term) ? term : { ...term, matchExpressions: [...(term.matchExpressions ?? []), requirement] },
+  );
+}
+
+function asRequiredAffinity(nodeSelectorTerms: NodeSelectorTerm[]): Json {
+  return JSON.parse(JSON.stringify({ nodeSelectorTerms })) as Json;
 }

@@ -1,12 +1,11 @@
-import { checkNotGatewayApi, checkOrphans, leftoversOf } from "../../helm/crds/survey.ts";
-import { describeCrds } from "../../helm/crds/wording.ts";
+import { describeCrds } from "../../helm/crds/crd.ts";
+import { checkNotGatewayApi, checkOrphans, leftoversOf } from "../../helm/crds/orphans.ts";
 import type { Plan } from "../../model/plan.ts";
 import { Refused } from "../../model/refused.ts";
 import type { Plans, Remedy, RemedyContext } from "../remedy.ts";
 import { about } from "./about.ts";
-import { adoption } from "./adopt.ts";
-import { deletion } from "./delete-if-empty.ts";
 import { chartCrdsOf, checkHelmRunsAgain, checkPodIsAllowed, installOf, successOf } from "./install.ts";
+import { adoption, deletion } from "./strategies.ts";
 
 /** Clears the way for a Helm install that fails on CRDs which belong to nobody. */
 export const orphanedCRDs: Remedy = {

@@ -1,7 +1,6 @@
 // Uninstalling a release deletes its CRDs and all their objects, and a live `keep` does not prevent that.
 import { helmCommandOf, hooksMayUninstall, mayUninstallBeside } from "../../helm/command.ts";
-import type { Crd } from "../../helm/crds/crd.ts";
-import { clipped, describeCrds } from "../../helm/crds/wording.ts";
+import { clipped, type Crd, describeCrds } from "../../helm/crds/crd.ts";
 import {
   ABORT,
   configStep,

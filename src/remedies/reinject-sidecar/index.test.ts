@@ -2,8 +2,7 @@ import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
 import { ago, crashing, NOW, running, SEEDED, stampAgo, TARGET } from "../../../test/support/objects.ts";
 import { outcomeOfRemedy } from "../../analysis/planning.ts";
 import { reinjectSidecar } from "./index.ts";
-import { MAX_PODS_READ, type Sighting } from "./sightings.ts";
-import { witnessAmong } from "./witness.ts";
+import { MAX_PODS_READ, type Sighting, witnessAmong } from "./witness.ts";
 import { BROKEN, contextOf, FIXED, type MeshPod, SIDECAR, type World } from "./world.fixture.ts";
 
 import fc from "fast-check";

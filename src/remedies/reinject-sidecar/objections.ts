@@ -5,7 +5,7 @@ import { Refused } from "../../model/refused.ts";
 import { containersOf, timeOf } from "../../workloads/containers.ts";
 import { failingContainers } from "../../workloads/failures.ts";
 import type { RemedyContext } from "../remedy.ts";
-import { ownEntries } from "./choices.ts";
+import { ownEntries } from "./witness.ts";
 
 const OF_IMAGE: Cause[] = ["WrongArchitecture", "UnsupportedHardware", "LibcMismatch", "ImageNotFound"];
 

@@ -1,12 +1,17 @@
 // The second kind of evidence: the same injector has given newer pods another image, and it runs.
 import { isDeepStrictEqual } from "node:util";
-import type { KubeObject } from "../../model/objects.ts";
-import { timeOf } from "../../workloads/containers.ts";
+import { LRUCache } from "lru-cache";
+import type { KubeReader } from "../../kube/access.ts";
+import { selectorText } from "../../kube/selectors.ts";
+import type { KubeObject, Labels, Pod } from "../../model/objects.ts";
+import { parseReference } from "../../registry/reference.ts";
+import { containersOf, timeOf } from "../../workloads/containers.ts";
+import { failingUntil } from "../../workloads/failures.ts";
 import { pickInjector } from "../../workloads/injectors.ts";
+import { barePod } from "../../workloads/kinds/pod.ts";
+import { originOf } from "../../workloads/revisions.ts";
 import type { RemedyContext } from "../remedy.ts";
-import { choicesOfNamespace, choicesOfPod } from "./choices.ts";
 import type { Injector } from "./injector.ts";
-import { type Sighting, sightingsOf } from "./sightings.ts";
 
 const MAX_NAMESPACES = 10;
 /** A container that cannot even start is now and then reported ready for a moment. */
@@ -64,4 +69,117 @@ export async function findWitness(
     );
   };
   return witnessAmong(newer.filter(isComparable), image, now);
+}
+
+// A bounded look at what pods were given under a container's name.
+
+export interface Sighting {
+  namespace: string;
+  name: string;
+  labels?: Labels;
+  madeAt: number;
+  image: string;
+  choices: string[];
+  /** Since when it has been ready without a crash, if it is. */
+  soundSince?: number;
+}
+
+export const MAX_PODS_READ = 1000;
+const SHARED_FOR_MS = 10_000;
+
+/** An injector breaks many workloads at once, and they all ask the same. Keys begin with the injector's UID. */
+const recentSightings = new LRUCache<string, Promise<Sighting[]>>({ max: 50, ttl: SHARED_FOR_MS, ttlAutopurge: true });
+
+/** Only a container that no client wrote or changed says what the injector does. */
+async function sightingIn(kube: KubeReader, pod: Pod, name: string): Promise<Sighting | undefined> {
+  const container = containersOf(pod).find(({ spec }) => spec.name === name);
+  if (!container) return undefined;
+  if ((await originOf(kube, container, { chain: [pod], top: pod }, barePod(pod))) !== "injected") return undefined;
+  const { spec, status } = container;
+  const { running, terminated } = status.state ?? {};
+  const isSound = status.ready && failingUntil(container, 0) === 0;
+  return {
+    namespace: pod.metadata.namespace ?? "",
+    name: pod.metadata.name,
+    labels: pod.metadata.labels,
+    madeAt: timeOf(pod.metadata.creationTimestamp),
+    image: spec.image,
+    choices: choicesOfPod(pod, spec.image),
+    soundSince: isSound ? timeOf(running?.startedAt ?? terminated?.finishedAt) : undefined,
+  };
+}
+
+/** Of one namespace, or of all. */
+export function sightingsOf(
+  kube: KubeReader,
+  { configuration, webhook }: Injector,
+  container: string,
+  namespace?: string,
+): Promise<Sighting[]> {
+  const labelSelector = selectorText(webhook.objectSelector ?? {});
+  async function read(): Promise<Sighting[]> {
+    const sightings: Sighting[] = [];
+    const pods = kube.list<Pod>({ apiVersion: "v1", kind: "Pod", namespace }, { labelSelector });
+    for await (const pod of first(MAX_PODS_READ, pods)) {
+      const sighting = await sightingIn(kube, pod, container);
+      if (sighting) sightings.push(sighting);
+    }
+    return sightings;
+  }
+  const key = JSON.stringify([configuration.metadata.uid, labelSelector, container, namespace]);
+  const known = recentSightings.get(key);
+  if (known) return known;
+  const reading = read();
+  recentSightings.set(key, reading);
+  return reading;
+}
+
+// Pure: the labels and annotations by which a pod or its namespace may choose its sidecar's image.
+
+/** As in sidecar.istio.io/proxyImage, config.linkerd.io/proxy-version and inject.istio.io/templates. */
+const CHOOSING_KEY = /image|version|tag$|template|profile/i;
+const KUBERNETES_KEY = /\b(kubernetes|k8s)\.io\//;
+
+/** What an injector stamps on a pod, such as its own version, has no field manager. */
+export function ownEntries({ metadata }: Pod, field: "labels" | "annotations"): Labels {
+  const isOwned = (key: string): boolean =>
+    metadata.managedFields?.some(({ fieldsV1 }) => {
+      const owned = fieldsV1?.["f:metadata"] as Record<string, object | undefined> | undefined;
+      return Object.hasOwn(owned?.[`f:${field}`] ?? {}, `f:${key}`);
+    }) ?? true;
+  return Object.fromEntries(Object.entries(metadata[field] ?? {}).filter(([key]) => isOwned(key)));
+}
+
+function choicesAmong(annotations: Labels, labels: Labels, image: string): string[] {
+  const { name, tag } = parseReference(image) ?? {};
+  const namesImage = (value: string): boolean => value.includes(image) || value === name || value === tag;
+  const foreign = (entries: Labels): [string, string][] =>
+    Object.entries(entries).filter(([key]) => !KUBERNETES_KEY.test(key));
+  return [
+    ...foreign(annotations).filter(([key, value]) => CHOOSING_KEY.test(key) || namesImage(value)),
+    ...foreign(labels).filter(([key, value]) => /image/i.test(key) || namesImage(value)),
+  ]
+    .map(([key, value]) => `${key}=${value}`)
+    .toSorted();
+}
+
+/** Two pods whose choices differ may get different images from an injector that has not changed. */
+export function choicesOfPod(pod: Pod, image: string): string[] {
+  return choicesAmong(ownEntries(pod, "annotations"), ownEntries(pod, "labels"), image);
+}
+
+export function choicesOfNamespace(
+  { metadata: { annotations = {}, labels = {} } }: KubeObject,
+  image: string,
+): string[] {
+  return choicesAmong(annotations, labels, image);
+}
+
+/** Stops reading, and so paging, after so many. */
+export async function* first<T>(count: number, items: AsyncIterable<T>): AsyncGenerator<T> {
+  let left = count;
+  for await (const item of items) {
+    yield item;
+    if (--left <= 0) return;
+  }
 }

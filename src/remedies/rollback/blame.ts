@@ -1,13 +1,17 @@
-// Pure: the signs that a failure is not the new revision's fault.
+// The signs that a failure is not the new revision's fault.
 import { isDeepStrictEqual } from "node:util";
 import type { Cause } from "../../api/finding.ts";
+import { lookUpReference } from "../../evidence/lookups.ts";
+import type { KubeReader } from "../../kube/access.ts";
 import type { Container, PodSpec } from "../../model/objects.ts";
 import { Refused } from "../../model/refused.ts";
-import { allContainers, containerNamed } from "../../workloads/containers.ts";
+import { allContainers, containerNamed, timeOf } from "../../workloads/containers.ts";
 import { failingContainers } from "../../workloads/failures.ts";
+import { killedRun, signOfPressure } from "../../workloads/out-of-memory.ts";
 import type { RemedyContext } from "../remedy.ts";
-import { isPodOf, type Revision } from "./history.ts";
-import type { FailingRollout } from "./proof.ts";
+import { type FailingRollout, isPodOf, type Revision } from "./history.ts";
+
+// Pure: the signs that a failure is not the new revision's fault.
 
 /** The causes that a new revision can bring. One that is in neither list is never rolled back. */
 export const REVISION_CAUSES: Cause[] = [
@@ -99,4 +103,90 @@ export function checkFailureIsNew(
   const { name, image } = evidence.container;
   const cannotPull = diagnosis.cause === "ImageNotFound" || diagnosis.cause === "ImagePullDenied";
   if (cannotPull && isSameIn((spec) => pullOf(spec, name))) throw shared(previous, `it pulls ${image} too`);
+}
+
+/** A node that runs out of memory kills with the same word as a container's own limit does. */
+export async function checkNodeHadMemory({ kube, pod, evidence }: RemedyContext): Promise<void> {
+  const run = killedRun(evidence.status);
+  // A limit that the node cannot hold is the revision's own doing, so none is given.
+  const sign = run && (await signOfPressure(kube, { pod, limit: 0 }, timeOf(run.finishedAt)));
+  if (!sign) return;
+  const advice = `The node may have run out of memory (${sign}), so podmend does not roll back.`;
+  throw new Refused("OutsideCause", advice);
+}
+
+// The Secrets and ConfigMaps without which a template's pods cannot start. A rollback does not bring those back.
+
+interface Source {
+  name?: string;
+  secretName?: string;
+  optional?: boolean;
+  key?: string;
+  items?: { key: string }[];
+}
+
+interface Sources {
+  secret?: Source;
+  secretRef?: Source;
+  secretKeyRef?: Source;
+  configMap?: Source;
+  configMapRef?: Source;
+  configMapKeyRef?: Source;
+}
+
+interface Consumer {
+  env?: { valueFrom?: Sources }[];
+  envFrom?: Sources[];
+}
+
+interface Consumers {
+  initContainers?: Consumer[];
+  containers: Consumer[];
+  volumes?: (Sources & { projected?: { sources?: Sources[] } })[];
+}
+
+interface Need {
+  kind: "Secret" | "ConfigMap";
+  name: string;
+  keys: string[];
+}
+
+function needOf(kind: Need["kind"], source: Source | undefined): Need[] {
+  const name = source?.name ?? source?.secretName;
+  if (!source || !name || source.optional) return [];
+  return [{ kind, name, keys: source.key ? [source.key] : (source.items ?? []).map(({ key }) => key) }];
+}
+
+function needsOf({ initContainers = [], containers, volumes = [] }: Consumers): Need[] {
+  const sources: Sources[] = [
+    ...[...initContainers, ...containers].flatMap(({ env = [], envFrom = [] }) => [
+      ...env.flatMap(({ valueFrom }) => valueFrom ?? []),
+      ...envFrom,
+    ]),
+    ...volumes.flatMap((volume) => volume.projected?.sources ?? volume),
+  ];
+  return sources.flatMap((each) => [
+    ...needOf("Secret", each.secret ?? each.secretRef ?? each.secretKeyRef),
+    ...needOf("ConfigMap", each.configMap ?? each.configMapRef ?? each.configMapKeyRef),
+  ]);
+}
+
+/** The first that is gone, in words. One that podmend may not read is left to verification. */
+export async function missingReference(
+  kube: KubeReader,
+  namespace: string,
+  spec: PodSpec,
+): Promise<string | undefined> {
+  const byObject = new Map<string, Need>();
+  for (const need of needsOf(spec as Consumers)) {
+    const object = `${need.kind} ${need.name}`;
+    byObject.set(object, { ...need, keys: [...(byObject.get(object)?.keys ?? []), ...need.keys] });
+  }
+  for (const [object, { kind, name, keys }] of byObject) {
+    const found = await lookUpReference(kube, { kind, namespace, name });
+    if (found.state === "absent") return object;
+    const key = found.state === "present" ? keys.find((each) => !found.value.keys.includes(each)) : undefined;
+    if (key) return `the key ${key} of ${object}`;
+  }
+  return undefined;
 }

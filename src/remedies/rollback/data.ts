@@ -9,8 +9,7 @@ import { allContainers, containerNamed, containersOf, type PodContainer } from "
 import { failingContainers } from "../../workloads/failures.ts";
 import { startsSameProgram } from "../../workloads/revisions.ts";
 import type { RemedyContext } from "../remedy.ts";
-import { isPodOf, type Revision } from "./history.ts";
-import type { FailingRollout } from "./proof.ts";
+import { type FailingRollout, isPodOf, type Revision } from "./history.ts";
 
 const GONE_WITH_THE_POD = ["emptyDir", "ephemeral", "configMap", "secret", "projected", "downwardAPI", "image"];
 

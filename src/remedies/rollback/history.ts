@@ -1,8 +1,9 @@
 // A workload's revisions, the same way for ReplicaSets and ControllerRevisions.
 import { isDeepStrictEqual } from "node:util";
 import type { KubeReader } from "../../kube/access.ts";
-import type { KubeObject, Pod, PodTemplate } from "../../model/objects.ts";
-import { timeOf } from "../../workloads/containers.ts";
+import type { KubeObject, ObjectCondition, Pod, PodTemplate } from "../../model/objects.ts";
+import { containersOf, isReady, type PodContainer, timeOf } from "../../workloads/containers.ts";
+import { failingContainers, LONG_RUN_MS } from "../../workloads/failures.ts";
 import { childrenOf, type Templated } from "../../workloads/kinds/templated.ts";
 
 const TEMPLATE_HASH = "pod-template-hash";
@@ -69,4 +70,100 @@ export function isPodOf({ label }: Revision, { metadata }: Pod): boolean {
 /** True if the workload has since gone back to a template that is older. */
 export function wasLeftByRollback(revision: Revision, history: Revision[]): boolean {
   return history.some(({ number, createdAt }) => number > revision.number && createdAt < revision.createdAt);
+}
+
+// What the API shows of two revisions: that the newest never worked, and that the earlier one did.
+
+/** The kubelet's longest backoff, and a little for each restart itself. */
+const RESTART_MS = 5.5 * 60_000;
+/** For controllers to act on each other's writes. */
+const LAG_MS = 5000;
+const MAX_EVENTS_READ = 300;
+
+export type Rolled = Templated<
+  { strategy?: { type?: string }; podManagementPolicy?: string },
+  { currentRevision?: string; conditions?: ObjectCondition[] }
+>;
+
+/** A rollout whose newest revision fails. */
+export interface FailingRollout {
+  workload: Rolled;
+  history: Revision[];
+  newest: Revision;
+  /** The failing pod that was diagnosed, and all of the workload's. */
+  pod: Pod;
+  pods: Pod[];
+  stableForMs: number;
+  now: number;
+}
+
+/** A container that crashes is now and then ready for a moment. */
+export function isSteady(pod: Pod, { now, stableForMs }: FailingRollout): boolean {
+  const readySince = timeOf(pod.status?.conditions?.find(({ type }) => type === "Ready")?.lastTransitionTime);
+  return isReady(pod) && now - readySince >= stableForMs && failingContainers(pod, now, stableForMs).length === 0;
+}
+
+/** The status keeps only the last run. An earlier, long one shows as too few restarts for the pod's age. */
+function hadLongRun({ pod, status }: PodContainer, now: number): boolean {
+  const run = status.state?.terminated ?? status.lastState?.terminated;
+  if (!run) return false;
+  const lasted = timeOf(run.startedAt) === 0 ? 0 : timeOf(run.finishedAt) - timeOf(run.startedAt);
+  const age = now - timeOf(pod.metadata.creationTimestamp);
+  return lasted >= LONG_RUN_MS || age - (status.restartCount + 1) * (RESTART_MS + lasted) >= LONG_RUN_MS;
+}
+
+/** True if the newest revision runs well in another pod, or this container of it did for long. */
+export function newestHasWorked(rollout: FailingRollout, container: string): boolean {
+  const { newest, pods, now } = rollout;
+  const ranLong = (each: PodContainer): boolean => each.spec.name === container && hadLongRun(each, now);
+  return pods.some((pod) => isPodOf(newest, pod) && (isSteady(pod, rollout) || containersOf(pod).some(ranLong)));
+}
+
+/**
+ * Under Recreate, Available needs every replica. It turns False as the old pods are stopped, just before the new
+ * ReplicaSet is made. A Deployment that was never available has had it False since its first ReplicaSet.
+ */
+function wasAvailableUntilRecreated({ workload, newest }: FailingRollout, previous: Revision): boolean {
+  const available = workload.status?.conditions?.find(({ type }) => type === "Available");
+  if (workload.spec.strategy?.type !== "Recreate" || available?.status !== "False") return false;
+  const { terminationGracePeriodSeconds = 30 } = previous.template.spec as { terminationGracePeriodSeconds?: number };
+  const lostAt = timeOf(available.lastTransitionTime);
+  const stoppedAfter = newest.createdAt - terminationGracePeriodSeconds * 1000 - 6 * LAG_MS;
+  return lostAt > Math.max(previous.createdAt + LAG_MS, stoppedAfter) && lostAt <= newest.createdAt + LAG_MS;
+}
+
+interface Event extends KubeObject {
+  reason?: string;
+  lastTimestamp?: string | null;
+}
+
+/** Under OrderedReady, the controller deletes a pod for an update only while every pod is ready. */
+async function wasReadyAtHandover(kube: KubeReader, { workload, newest, pod }: FailingRollout): Promise<boolean> {
+  const isOfHandover = (time: number): boolean => time >= newest.createdAt && time < newest.createdAt + LONG_RUN_MS;
+  if (workload.spec.podManagementPolicy === "Parallel" || !isOfHandover(timeOf(pod.metadata.creationTimestamp)))
+    return false;
+  const { namespace, uid } = workload.metadata;
+  const events: Event[] = [];
+  const collection = { apiVersion: "v1", kind: "Event", namespace };
+  for await (const event of kube.list<Event>(collection, { fieldSelector: `involvedObject.uid=${uid}` })) {
+    if (events.push(event) === MAX_EVENTS_READ) return false;
+  }
+  const reasons = events.filter(({ lastTimestamp }) => isOfHandover(timeOf(lastTimestamp))).map(({ reason }) => reason);
+  // It also deletes a pod that has ended, and then says so.
+  return reasons.includes("SuccessfulDelete") && !reasons.some((reason) => reason?.startsWith("Recreating"));
+}
+
+/** True if `previous` has a Ready pod, or is known to have had all of its pods ready. */
+export async function isKnownGood(kube: KubeReader, rollout: FailingRollout, previous: Revision): Promise<boolean> {
+  const { workload, history, newest, pods } = rollout;
+  if (pods.some((pod) => isPodOf(previous, pod) && isSteady(pod, rollout))) return true;
+  const wasJustBefore = previous.number === newest.number - 1;
+  if (workload.kind === "Deployment") return wasJustBefore && wasAvailableUntilRecreated(rollout, previous);
+  if (workload.kind !== "StatefulSet") return false;
+  const current = workload.status?.currentRevision;
+  // A StatefulSet's first revision is its currentRevision from the start, whether or not it ever runs.
+  const mayBeFirst = history.every(({ createdAt }) => createdAt >= previous.createdAt);
+  if (current === previous.name && !mayBeFirst) return true;
+  // One moment of readiness in each pod makes a failing revision the current one.
+  return wasJustBefore && (current === previous.name || current === newest.name) && wasReadyAtHandover(kube, rollout);
 }

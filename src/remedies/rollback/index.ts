@@ -5,14 +5,27 @@ import { allContainers } from "../../workloads/containers.ts";
 import { isStarting } from "../../workloads/failures.ts";
 import type { Plans, Remedy, RemedyContext } from "../remedy.ts";
 import { about } from "./about.ts";
-import { checkCauseIsInside, checkFailureIsNew, OUTSIDE_CAUSES, REVISION_CAUSES, shared } from "./blame.ts";
-import { changesBetween } from "./changes.ts";
+import {
+  checkCauseIsInside,
+  checkFailureIsNew,
+  checkNodeHadMemory,
+  missingReference,
+  OUTSIDE_CAUSES,
+  REVISION_CAUSES,
+  shared,
+} from "./blame.ts";
+import { changesBetween, describeRollback } from "./changes.ts";
 import { checkLogs, checkNoMigration } from "./data.ts";
-import { isPodOf, readHistory, type Revision, wasLeftByRollback } from "./history.ts";
-import { checkNodeHadMemory } from "./node-memory.ts";
-import { type FailingRollout, isKnownGood, newestHasWorked, type Rolled } from "./proof.ts";
-import { missingReference } from "./references.ts";
-import { describeRollback } from "./summary.ts";
+import {
+  type FailingRollout,
+  isKnownGood,
+  isPodOf,
+  newestHasWorked,
+  readHistory,
+  type Revision,
+  type Rolled,
+  wasLeftByRollback,
+} from "./history.ts";
 
 const KINDS = ["Deployment", "StatefulSet", "DaemonSet"];
 /** Beyond this age, a revision is new only if the one before it is seen to have worked. */

@@ -7,9 +7,7 @@ import { containerNamed } from "../../workloads/containers.ts";
 import { containerPath, injected, type Plans, type Remedy, type RemedyContext } from "../remedy.ts";
 import { about } from "./about.ts";
 import { type KilledStart, killedWhileStarting } from "./never-passed.ts";
-import { allowanceOf, guardOf, lengthened, mayHoldSecret, timingOf } from "./probe.ts";
-import { wasKilledByTemplate } from "./same-probe.ts";
-import { faultOf } from "./wrong-probe.ts";
+import { allowanceOf, faultOf, guardOf, lengthened, mayHoldSecret, timingOf, wasKilledByTemplate } from "./probe.ts";
 
 /** Gives a container that is killed while it starts as long as the policy allows, and leaves its liveness probe be. */
 export const startupProbe: Remedy = {

@@ -1,8 +1,7 @@
 // Which keys a chart takes, by its own values.yaml and templates. k3s strips the schema, so Helm would not say.
 import type { ChartFiles } from "../../../helm/chart-archive.ts";
 import { Refused } from "../../../model/refused.ts";
-import { type Leaf, leavesOf } from "./leaves.ts";
-import { keyName, merged, type Value, valueAt, type Values } from "./tree.ts";
+import { keyName, type Leaf, leavesOf, merged, type Value, valueAt, type Values } from "./tree.ts";
 import { parseValues } from "./yaml.ts";
 
 export interface ChartKeys {

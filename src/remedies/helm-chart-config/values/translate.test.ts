@@ -2,9 +2,8 @@ import { describe, expect, it } from "vitest";
 import { SEEDED } from "../../../../test/support/objects.ts";
 import { Refused } from "../../../model/refused.ts";
 import { traefik } from "../traefik.ts";
-import { leavesOf } from "./leaves.ts";
 import { formerDefaults, inLayoutOf, translate } from "./translate.ts";
-import { keyName, merged, nested, type Value } from "./tree.ts";
+import { keyName, leavesOf, merged, nested, type Value } from "./tree.ts";
 import { readValues } from "./yaml.ts";
 
 import fc from "fast-check";

@@ -1,10 +1,21 @@
 // Rewrites values for one version of a chart. They may have been written for an older version or for a newer one.
 import { isDeepStrictEqual } from "node:util";
+import { schemaComplaints } from "../../../diagnosis/helm/rejected-values.ts";
 import { Refused } from "../../../model/refused.ts";
-import type { KeyChange, KeyMove, PackagedChart } from "../packaged-chart.ts";
-import { isAtLeast, isWithin } from "../versions.ts";
-import { counterpart, isAt, isUnder, type Leaf, leavesOf, treeOf } from "./leaves.ts";
-import { keyName, merged, nested, valueAt, type Values } from "./tree.ts";
+import { isAtLeast, isWithin, type KeyChange, type KeyMove, type PackagedChart } from "../packaged-chart.ts";
+import {
+  counterpart,
+  isAt,
+  isUnder,
+  keyName,
+  type Leaf,
+  leavesOf,
+  merged,
+  nested,
+  treeOf,
+  valueAt,
+  type Values,
+} from "./tree.ts";
 
 export interface Translation {
   values: Values;
@@ -93,4 +104,33 @@ export function formerDefaults(values: Values, chart: PackagedChart, writtenFor:
     .filter(({ key, mattersWith }) => values.has(mattersWith) && valueAt(values, key.split(".")) === undefined)
     .map(({ since, key, before, after }) => nested(key.split("."), isAtLeast(writtenFor, since) ? after : before));
   return merged(...layers);
+}
+
+// A chart may reject values for any reason. The packaged chart has no schema, so a move would hide a plain mistake.
+
+/** True if all that Helm's error objects to are keys that another version of the chart spells that way. */
+export function rejectsOnlyChangedKeys(
+  error: string,
+  values: Values,
+  { changes, droppedKeys }: PackagedChart,
+): boolean {
+  const moves = changes.flatMap((change) => change.moves);
+  const changed = [...moves.flatMap((move) => [move.old, move.new]), ...droppedKeys.map(({ key }) => key)];
+  const isChanged = ({ path }: Leaf): boolean => changed.some((pattern) => isUnder(path, pattern));
+  const hasOldForm = ({ path, value }: Leaf): boolean =>
+    moves.some(({ old, only }) => isAt(path, old) && only?.(value));
+  const leaves = leavesOf(values);
+  const complaints = schemaComplaints(error);
+  if (complaints.length > 0) {
+    return complaints.every(({ key, isUnknown }) => {
+      const rejected = leaves.filter(({ path }) => isUnder(path, key));
+      return rejected.length > 0 && rejected.every(isUnknown ? isChanged : hasOldForm);
+    });
+  }
+  // A template that fails on an old key has that key's name in its error.
+  const removed = changes
+    .flatMap((change) => change.removed ?? [])
+    .filter((key) => leaves.some(({ path }) => isUnder(path, key)));
+  const names = [...removed.map((key) => key.split(".")), ...leaves.filter(hasOldForm).map(({ path }) => path)];
+  return names.some((path) => error.split(/\W+/).includes(path.at(-1) ?? ""));
 }

@@ -1,8 +1,9 @@
-import fc from "fast-check";
 import { expect, it } from "vitest";
 import { SEEDED } from "../../../../test/support/objects.ts";
-import { withSet } from "./set.ts";
+import { withSet } from "./move.ts";
 import { parseValues, readValues, writeValues } from "./yaml.ts";
+
+import fc from "fast-check";
 
 const read = (text: string) => readValues(text, "the test");
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { droppedField, prunedField } from "./contents.ts";
 import type { Schema } from "./crd.ts";
-import { droppedField, prunedField } from "./pruning.ts";
 
 const OPEN: Schema = { "x-kubernetes-preserve-unknown-fields": true };
 const fields = (properties: Schema["properties"]): Schema => ({ properties });

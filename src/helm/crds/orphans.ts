@@ -6,10 +6,8 @@ import { belongsTo, marksOf } from "../marks.ts";
 import { ownedCrdsInUse } from "../owned-crds.ts";
 import type { ChartCrd } from "./chart-crds.ts";
 import { type Contents, contentsOf, pruningRefusal, versionRefusal } from "./contents.ts";
-import { argoRefusal, controllerRefusal } from "./controllers.ts";
-import { type Crd, readCrd } from "./crd.ts";
-import { markedReleaseRefusal, storedManifestRefusal } from "./other-releases.ts";
-import { describeRelease } from "./wording.ts";
+import { type Crd, describeRelease, readCrd } from "./crd.ts";
+import { argoRefusal, controllerRefusal, markedReleaseRefusal, storedManifestRefusal } from "./owners.ts";
 
 export const MAX_CRDS = 100;
 const GATEWAY_API = /\.gateway\.networking\.(?:x-)?k8s\.io$/;

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { siblingNames } from "./siblings.ts";
+import { siblingNames } from "./candidates.ts";
 
 const ARM64 = [{ os: "linux", architecture: "arm64" }];
 

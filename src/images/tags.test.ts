@@ -1,6 +1,5 @@
 import { expect, it } from "vitest";
-import { type AllowedDrift, newerTags, sameVersionTags } from "./tag-choice.ts";
-import { parseTag, type Tag } from "./tags.ts";
+import { type AllowedDrift, newerTags, parseTag, sameVersionTags, type Tag } from "./tags.ts";
 
 const ARM64 = [{ os: "linux", architecture: "arm64" }];
 const tags = (list: string): Tag[] => list.split(" ").map(parseTag);
