@@ -8,14 +8,14 @@ import { addDiagnoseCommand } from "./diagnose/command.ts";
 import { addNodeCheckCommand } from "./node-check.ts";
 import { addRunCommand } from "./run.ts";
 import { UsageError } from "./usage-error.ts";
-import { addWishCommands } from "./user-action.ts";
+import { addUserActionCommands } from "./user-action.ts";
 
 const BAD_USE = 2;
 
 const program = new Command("podmend").description(manifest.description).version(manifest.version).exitOverride();
 addRunCommand(program);
 addDiagnoseCommand(program);
-addWishCommands(program);
+addUserActionCommands(program);
 addNodeCheckCommand(program);
 addArchScanCommand(program);
 

@@ -11,7 +11,7 @@ import { addClusterFlags, type ClusterFlags, clusterOf } from "./flags.ts";
 import { plain } from "./output.ts";
 import { UsageError } from "./usage-error.ts";
 
-interface WishFlags extends ClusterFlags {
+interface ActionFlags extends ClusterFlags {
   namespace?: string;
   yes?: boolean;
   hash?: string;
@@ -53,10 +53,10 @@ function planText(
   return `${lines.map(plain).join("\n")}\n`;
 }
 
-async function confirms(wish: UserAction): Promise<boolean> {
+async function confirms(action: UserAction): Promise<boolean> {
   const prompt = createInterface({ input: process.stdin, output: process.stderr });
   try {
-    return /^y(es)?$/i.test((await prompt.question(`Do you want to ${wish} it? [y/N] `)).trim());
+    return /^y(es)?$/i.test((await prompt.question(`Do you want to ${action} it? [y/N] `)).trim());
   } catch {
     // Ctrl-C and Ctrl-D
     return false;
@@ -65,7 +65,7 @@ async function confirms(wish: UserAction): Promise<boolean> {
   }
 }
 
-async function express(wish: UserAction, text: string, flags: WishFlags): Promise<void> {
+async function annotate(action: UserAction, text: string, flags: ActionFlags): Promise<void> {
   const { config, namespace: current } = clusterOf(flags);
   const name = text.replace(/^(?:rem|remediations?)(?:\.podmend\.dev)?\//, "");
   const ref = { ...REMEDIATIONS, namespace: flags.namespace ?? current, name };
@@ -74,23 +74,23 @@ async function express(wish: UserAction, text: string, flags: WishFlags): Promis
     const remediation = await kube.get<Remediation>(ref);
     if (!remediation) throw new UsageError(`there is no ${describeRef(ref)}. List them with: kubectl get rem -A`);
     const { status, metadata } = remediation;
-    const { phases, outcome } = TERMS[wish];
+    const { phases, outcome } = TERMS[action];
     if (!status?.plan || !phases.includes(status.phase)) {
       throw new UsageError(
-        `${describeRef(ref)} is ${plain(status?.phase ?? "new")}, and ${wish} takes one that is ${phases.join(" or ")}`,
+        `${describeRef(ref)} is ${plain(status?.phase ?? "new")}, and ${action} takes one that is ${phases.join(" or ")}`,
       );
     }
     if (flags.hash !== undefined && flags.hash !== status.planHash) {
       throw new UsageError(`its plan is ${plain(status.planHash)}, not ${flags.hash}`);
     }
     process.stdout.write(planText(remediation, status));
-    if (process.stdin.isTTY && !flags.yes && !(await confirms(wish))) {
+    if (process.stdin.isTTY && !flags.yes && !(await confirms(action))) {
       process.stderr.write("Nothing was changed.\n");
       process.exitCode = 1;
       return;
     }
-    // The version makes it a wish about the very Remediation that was shown.
-    const annotations = { [actionAnnotation(wish)]: status.planHash };
+    // With the resourceVersion, the annotation applies only to the very Remediation that was shown.
+    const annotations = { [actionAnnotation(action)]: status.planHash };
     await kube.patch(ref, "merge", { metadata: { resourceVersion: metadata.resourceVersion, annotations } });
     process.stdout.write(`${outcome}\n`);
   } catch (error) {
@@ -102,16 +102,16 @@ async function express(wish: UserAction, text: string, flags: WishFlags): Promis
   }
 }
 
-export function addWishCommands(program: Command): void {
-  for (const wish of USER_ACTIONS) {
+export function addUserActionCommands(program: Command): void {
+  for (const action of USER_ACTIONS) {
     const command = program
-      .command(wish)
-      .description(TERMS[wish].description)
+      .command(action)
+      .description(TERMS[action].description)
       .argument("<remediation>", "its name, as kubectl get rem shows it")
       .option("-n, --namespace <name>", "its namespace (default: the context's)")
       .option("-y, --yes", "do not ask, even on a terminal")
       .option("--hash <hash>", "act only if this is its plan's hash")
-      .action((name: string, flags: WishFlags) => express(wish, name, flags));
+      .action((name: string, flags: ActionFlags) => annotate(action, name, flags));
     addClusterFlags(command);
   }
 }

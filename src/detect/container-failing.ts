@@ -1,8 +1,16 @@
 import { failingUntil, suspectContainers } from "../workloads/failures.ts";
 import type { ContainerFailing, Problem, Snapshot } from "./problem.ts";
 
-export function containersFailing({ target, pods, now, recoveryMs }: Snapshot): Problem<ContainerFailing>[] {
-  const failing = pods.flatMap((pod) => suspectContainers(pod, now, recoveryMs(pod)));
+export function containersFailing({
+  target,
+  pods,
+  now,
+  recoveryMs,
+  isLeftBehind,
+}: Snapshot): Problem<ContainerFailing>[] {
+  const failing = pods
+    .flatMap((pod) => suspectContainers(pod, now, recoveryMs(pod)))
+    .filter((each) => !isLeftBehind?.(each));
   return [...new Set(failing.map(({ spec }) => spec.name))].map((container) => {
     const instances = failing.filter(({ spec }) => spec.name === container);
     const endsAt = instances.reduce(

@@ -11,7 +11,9 @@ export interface Snapshot {
   release?: ReleaseState;
   now: number;
   /** How long a container of this pod must stay up after a crash to count as recovered. */
-  recoveryMs(pod: Pod): number;
+  recoveryMs: (pod: Pod) => number;
+  /** True for a failing container that is no longer the workload's problem. */
+  isLeftBehind?: (container: PodContainer) => boolean;
 }
 
 export interface ReleaseState {

@@ -1,9 +1,11 @@
 import { describe, expect, it, vi } from "vitest";
 import { finding, NOW, TARGET } from "../../test/support/objects.ts";
 import type { FindingState } from "../api/finding.ts";
-import { Board, clip, type Override } from "./board.ts";
-import type { Draft } from "./findings.ts";
+import { Board, clip } from "./board.ts";
+import type { Override } from "../analysis/problems.ts";
+import { type Draft, findingId } from "./findings.ts";
 
+const ID = findingId(TARGET, "app");
 const THEN = finding().firstSeen;
 const TODAY = "2025-03-01T12:00:00Z";
 
@@ -11,9 +13,9 @@ const TODAY = "2025-03-01T12:00:00Z";
 function setUp(state: FindingState = "WouldFix") {
   const listener = { policyChanged: vi.fn(), findingPosted: vi.fn() };
   const board = new Board(listener, () => NOW);
-  board.restore("web", { policy: "default", finding: finding({ state }) });
+  board.restore("web", { policy: "default", finding: finding({ id: ID, state }) });
   const post = (drafts: Partial<Draft>[], policy = "default", overrides: Override[] = []) => {
-    const entries = drafts.map((more) => ({ policy, finding: { ...finding(), firstSeen: undefined, ...more } }));
+    const entries = drafts.map((more) => ({ policy, finding: { ...finding({ id: ID }), firstSeen: undefined, ...more } }));
     board.post("web", { target: TARGET, entries, overrides });
   };
   return { board, post, listener, told: () => listener.policyChanged.mock.calls.flat() };

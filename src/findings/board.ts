@@ -1,20 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Override } from "../analysis/problems.ts";
 import type { Finding } from "../api/finding.ts";
 import type { Correlation } from "../diagnosis/roots.ts";
 import type { ObjectRef } from "../model/objects.ts";
-import type { Draft } from "./findings.ts";
+import { type Draft, findingId } from "./findings.ts";
 
 export interface Entry<F = Finding> {
   policy: string;
   finding: F;
   /** What may tie an open finding to others. */
   correlation?: Correlation;
-}
-
-/** `policy` selects a failing pod that `by` handles. */
-export interface Override {
-  policy: string;
-  by: string;
 }
 
 export interface Sheet<F = Finding> {
@@ -72,8 +67,11 @@ export class Board {
     this.sheets.set(key, { ...sheet, entries: [...sheet.entries, entry] });
   }
 
-  entry(key: string, container: string): Entry | undefined {
-    return this.sheets.get(key)?.entries.find(({ finding }) => finding.container === container);
+  /** Of one of the target's problems. */
+  entry(key: string, problem: string): Entry | undefined {
+    const sheet = this.sheets.get(key);
+    const id = sheet && findingId(sheet.target, problem);
+    return sheet?.entries.find(({ finding }) => finding.id === id);
   }
 
   post(key: string, { target, entries: drafts, overrides }: Sheet<Draft>): void {

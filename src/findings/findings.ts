@@ -1,13 +1,12 @@
-// Pure: what is known of one container, as the finding that people read.
+// Pure: what is known of one problem, as the finding that people read.
 import { type Finding, MAX_NODES, MAX_UNCHECKED } from "../api/finding.ts";
 import { refKey } from "../kube/refs.ts";
 import type { Diagnosis } from "../model/diagnosis.ts";
 import type { ObjectRef, Pod } from "../model/objects.ts";
 import type { Plan } from "../model/plan.ts";
 import type { Unchecked } from "../model/report.ts";
-import { WAITING_FOR_RUN } from "../repair/phases.ts";
 import { writersOf } from "../repair/field-owners.ts";
-import type { Hold } from "../repair/gates.ts";
+import type { Blocked } from "../repair/gates.ts";
 import { changesPutBack, shortHash, stepsOn } from "../plan/plans.ts";
 import { type Attempt, type Repaired, actionCommand } from "../repair/record.ts";
 import { joined, managedByOf, ownerOf, undoWarning } from "../gitops/advice.ts";
@@ -19,28 +18,30 @@ import type { Workload } from "../workloads/workload.ts";
 
 const MAX_UNCHECKED_LENGTH = 400;
 
-/** A finding before the board has given it its times. */
+/** A finding before the store has given it its times. */
 export type Draft = Omit<Finding, "firstSeen" | "lastTransitionTime"> & { firstSeen?: string };
 
 export interface Subject {
   workload: Workload;
-  container: string;
+  key: string;
+  container?: string;
   failingPods: Pod[];
 }
 
-export function findingId(target: ObjectRef, container: string): string {
-  return shortHash([refKey(target), container], 10);
+export function findingId(target: ObjectRef, key: string): string {
+  return shortHash([refKey(target), key], 10);
 }
 
-export function whereabouts({
+export function identityOf({
   workload,
+  key,
   container,
   failingPods,
 }: Subject): Pick<Draft, "id" | "target" | "container" | "pods" | "nodes"> {
   const { apiVersion, kind, namespace, name } = workload.ref;
   const nodes = [...new Set(failingPods.flatMap(({ spec }) => spec.nodeName ?? []))].toSorted().slice(0, MAX_NODES);
   return {
-    id: findingId(workload.ref, container),
+    id: findingId(workload.ref, key),
     target: { apiVersion, kind, namespace, name },
     container,
     pods: { failing: failingPods.length, total: Math.max(failingPods.length, workload.rollout.desiredPods) },
@@ -66,19 +67,19 @@ export function caveatOf({ object, ref }: Workload, plan: Plan | undefined, sour
   return undoWarning({ manager, object, plan, source });
 }
 
-function setbackOf(attempt: Attempt): string {
+function describeRevert(attempt: Attempt): string {
   const { plan, message, bans, phase } = attempt;
   const ban = bans.length > 0 ? ` It will not be tried again unless you run: ${actionCommand("retry", attempt)}` : "";
   return `podmend tried to ${plan.action}${phase === "Reverted" ? " and took that back, because" : ", but"} ${message}.${ban}`;
 }
 
-export interface Judgement {
+export interface OpenProblem {
   diagnosis: Diagnosis;
   plan?: Plan;
   source?: Source;
   /** Absent when nothing stands in the plan's way. */
-  hold?: Hold;
-  /** The last attempt on this container, if any. */
+  blocked?: Blocked;
+  /** The last attempt on this problem, if any. */
   last?: Attempt;
   /** The plan that is up for approval, or was rejected. */
   proposal?: Attempt;
@@ -86,7 +87,7 @@ export interface Judgement {
 }
 
 /** Says who undid a repair that had held. */
-function relapseOf({ object }: Workload, last: Attempt | undefined): string | undefined {
+function describeRelapse({ object }: Workload, last: Attempt | undefined): string | undefined {
   const putBack = last?.phase === "Succeeded" ? changesPutBack(object, last.plan) : [];
   if (putBack.length === 0) return undefined;
   const who = writersOf(object, putBack);
@@ -95,20 +96,20 @@ function relapseOf({ object }: Workload, last: Attempt | undefined): string | un
     .join(" ");
 }
 
-export function openFinding(subject: Subject, judgement: Judgement): Draft {
-  const { diagnosis, plan, source, hold, last, proposal, missingRights } = judgement;
+export function openFinding(subject: Subject, open: OpenProblem): Draft {
+  const { diagnosis, plan, source, blocked, last, proposal, missingRights } = open;
   const { cause, confidence, summary } = diagnosis;
   const common = {
-    ...whereabouts(subject),
+    ...identityOf(subject),
     cause,
     confidence,
     summary,
     managedBy: managedBy(subject.workload, plan, source),
   };
   const repair = { action: plan?.action, remedy: plan?.remedy, remediation: (proposal ?? last)?.name };
-  const relapse = relapseOf(subject.workload, last);
+  const relapse = describeRelapse(subject.workload, last);
   const saying = (...sentences: (string | undefined)[]): string => [relapse, ...sentences].filter(Boolean).join(" ");
-  if (!hold) {
+  if (!blocked) {
     const advice = saying(
       missingRights
         ? `Setting the policy's mode to Auto is not enough: ${missingRights}`
@@ -117,14 +118,17 @@ export function openFinding(subject: Subject, judgement: Judgement): Draft {
     );
     return { ...common, ...repair, state: "WouldFix", advice };
   }
-  const { state, reason } = hold;
+  const { state, reason } = blocked;
   // An undo restores the HelmChart, and not its release.
   const leftReleaseFailed = cause === "HelmReleaseStuck" && last?.plan.success.kind === "helmInstalls";
   const wasReverted =
     last?.phase === "Reverted" &&
     state === "NeedsHuman" &&
     (leftReleaseFailed || last.repaired.some((part) => part.cause === cause));
-  const advice = saying(hold.advice, last && (wasReverted || reason === "Banned") ? setbackOf(last) : undefined);
+  const advice = saying(
+    blocked.advice,
+    last && (wasReverted || reason === "Banned") ? describeRevert(last) : undefined,
+  );
   return {
     ...common,
     ...repair,
@@ -137,7 +141,7 @@ export function openFinding(subject: Subject, judgement: Judgement): Draft {
 function attemptFinding(subject: Subject, attempt: Attempt, part: Repaired): Omit<Draft, "state"> {
   const { cause, confidence, summary, action, firstSeen } = part;
   return {
-    ...whereabouts(subject),
+    ...identityOf(subject),
     cause,
     confidence,
     summary,
@@ -149,10 +153,10 @@ function attemptFinding(subject: Subject, attempt: Attempt, part: Repaired): Omi
   };
 }
 
-export function activeFinding(subject: Subject, attempt: Attempt, part: Repaired, pause: Hold | undefined): Draft {
+export function activeFinding(subject: Subject, attempt: Attempt, part: Repaired, pause: Blocked | undefined): Draft {
   const finding = attemptFinding(subject, attempt, part);
   if (pause) return { ...finding, state: pause.state, reason: pause.reason, advice: pause.advice };
-  if (attempt.message !== WAITING_FOR_RUN) return { ...finding, state: "Fixing" };
+  if (attempt.waitingFor !== "NextRun") return { ...finding, state: "Fixing" };
   const { namespace, name } = attempt.target;
   if (subject.workload.rollout.style !== "nextJob") {
     return {
@@ -193,5 +197,5 @@ export function repairedFinding(
 
 export function revertedFinding(subject: Subject, attempt: Attempt, part: Repaired): Draft {
   const reason = attempt.bans.length > 0 ? "Banned" : "BackingOff";
-  return { ...attemptFinding(subject, attempt, part), state: "Reverted", reason, advice: setbackOf(attempt) };
+  return { ...attemptFinding(subject, attempt, part), state: "Reverted", reason, advice: describeRevert(attempt) };
 }

@@ -1,6 +1,7 @@
 // Pure: which Events a finding or an attempt calls for.
 import type { Finding } from "../api/finding.ts";
 import type { EventReason } from "../api/names.ts";
+import { waitsForTurn } from "../repair/budgets.ts";
 import type { Attempt } from "../repair/record.ts";
 import { isOpen } from "./board.ts";
 
@@ -15,12 +16,16 @@ export function noticesOfFinding(finding: Finding): Notice[] {
   if (!isOpen(finding)) return [];
   const { container, cause, confidence, summary, state, reason, action, advice } = finding;
   const notices: Notice[] = [
-    { type: "Warning", reason: "Diagnosed", message: `${cause} (${confidence}) in container ${container}: ${summary}` },
+    {
+      type: "Warning",
+      reason: "Diagnosed",
+      message: `${cause} (${confidence})${container ? ` in container ${container}` : ""}: ${summary}`,
+    },
   ];
   if (state === "WouldFix")
     notices.push({ type: "Normal", reason: "WouldRemediate", message: `Dry run: podmend would ${action}` });
   // Which limit holds it back changes with every other repair, and is no news.
-  if (state === "Waiting" && ["Budget", "Storm", "OneFirst"].includes(reason ?? "")) {
+  if (waitsForTurn(finding)) {
     const message = `It waits for its turn under the policy's limits; its finding says which. The fix: ${action}.`;
     notices.push({ type: "Normal", reason: "RemediationSkipped", message });
   } else if (reason && reason !== "NextRun") {

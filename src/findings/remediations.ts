@@ -1,13 +1,20 @@
 import { isDeepStrictEqual } from "node:util";
+import { LRUCache } from "lru-cache";
+import type { Logger } from "pino";
 import { API_VERSION } from "../api/names.ts";
 import type { Remediation, RemediationStatus } from "../api/remediation.ts";
 import type { KubeWriter } from "../kube/access.ts";
+import { isStatus, messageOf } from "../kube/errors.ts";
+import { resourceOf } from "../kube/paths.ts";
 import type { Labels, ObjectRef } from "../model/objects.ts";
-import { describeSteps } from "../plan/plans.ts";
-import type { Attempt } from "../repair/record.ts";
+import { type Attempt, isActive } from "../repair/record.ts";
+import { describeSteps } from "../repair/steps/index.ts";
+import { possibleActions } from "../repair/user-actions.ts";
 import { clip, timestampOf } from "./board.ts";
 
 export const REMEDIATIONS = { apiVersion: API_VERSION, kind: "Remediation" };
+
+const JUST_FINISHED_MS = 60_000;
 
 export function remediationRef({ name, target }: Attempt): ObjectRef {
   return { ...REMEDIATIONS, namespace: target.namespace, name };
@@ -37,7 +44,7 @@ function createFor(kube: KubeWriter, { name, target, policy }: Attempt): Promise
  * Makes the attempt's Remediation say what the record says, whoever has edited it, and returns its annotations.
  * One that is missing is made again only if it `mustExist`.
  */
-export async function showAttempt(kube: KubeWriter, attempt: Attempt, mustExist: boolean): Promise<Labels | undefined> {
+async function syncRemediation(kube: KubeWriter, attempt: Attempt, mustExist: boolean): Promise<Labels | undefined> {
   const ref = remediationRef(attempt);
   const remediation = (await kube.get<Remediation>(ref)) ?? (mustExist ? await createFor(kube, attempt) : undefined);
   if (!remediation) return undefined;
@@ -50,4 +57,43 @@ export async function showAttempt(kube: KubeWriter, attempt: Attempt, mustExist:
     await kube.patch(ref, "json", [{ op: "add", path: "/status", value: status }], "status");
   }
   return remediation.metadata.annotations;
+}
+
+/** Keeps a Remediation for each attempt. They are for people only, so a failure to write one never stops a repair. */
+export class RemediationWriter {
+  /** What each Remediation was last made to say. */
+  private readonly written = new LRUCache<string, string>({ max: 5000 });
+
+  constructor(
+    private readonly options: { kube: KubeWriter; log: Logger; now(): number; retry(target: ObjectRef): void },
+  ) {}
+
+  /** Returns the Remediation's annotations, where a person's could matter. */
+  async sync(attempt: Attempt): Promise<Labels | undefined> {
+    const { kube, log } = this.options;
+    const { target, name, phase, planHash, message, finishedAt, bans } = attempt;
+    const [key, content] = [`${target.namespace}/${name}`, `${phase} ${planHash} ${message}`];
+    const isWritten = this.written.get(key) === content;
+    if (isWritten && !isActive(attempt) && possibleActions(attempt).length === 0) return undefined;
+    // A person may delete one that is over, unless it is their only way to lift a ban.
+    const mustExist =
+      finishedAt === undefined || bans.length > 0 || (!isWritten && this.options.now() - finishedAt < JUST_FINISHED_MS);
+    try {
+      const annotations = await syncRemediation(kube, attempt, mustExist);
+      this.written.set(key, content);
+      return annotations;
+    } catch (error) {
+      log.warn({ remediation: key, error: messageOf(error) }, "could not write a Remediation");
+      const request = { verb: "create", ...resourceOf(REMEDIATIONS), namespace: target.namespace };
+      const isDenied = isStatus(error, 403) && !(await kube.canI(request).catch(() => true));
+      if (!isDenied) this.options.retry(target);
+      return undefined;
+    }
+  }
+
+  async delete(attempt: Attempt): Promise<void> {
+    await this.options.kube.delete(remediationRef(attempt)).catch((error: unknown) => {
+      if (!isStatus(error, 403)) throw error;
+    });
+  }
 }

@@ -9,8 +9,6 @@ import { WorkQueue } from "../kube/queue.ts";
 import { refOf } from "../kube/refs.ts";
 import type { Node, ObjectRef } from "../model/objects.ts";
 import { readProxySettings } from "../net/proxy.ts";
-import { missingRight } from "../repair/begin.ts";
-import { RecordStore } from "../repair/record-store.ts";
 import { Board } from "../findings/board.ts";
 import { EventRecorder } from "../findings/events.ts";
 import type { Metrics } from "../findings/metrics.ts";
@@ -19,33 +17,24 @@ import { Reporter } from "../findings/reporter.ts";
 import { policyStatus } from "../findings/status.ts";
 import { isWorkloadKind } from "../workloads/adapters.ts";
 import { isProvisional, traceLineage } from "../workloads/owners.ts";
-import { type Assessment, type AssessTools, assess, type Question } from "../analysis/analyze.ts";
-import { Assessments } from "./assessments.ts";
-import { HelmRetries } from "./failed-release.ts";
-import { FailingPods } from "./failing-pods.ts";
-import { Onsets } from "./onsets.ts";
-import { modeOf, type Policy } from "../policy/policies.ts";
+import { analyze } from "../analysis/analyze.ts";
+import type { AnalysisTools } from "../analysis/analyzer.ts";
+import type { Policy } from "../policy/policies.ts";
 import { PolicyController } from "./policy-controller.ts";
-import { Reconciler } from "./reconciler.ts";
-import { Repairs } from "./repairs.ts";
+import { EVENT_DELAY_MS, Reconciler } from "./reconciler.ts";
 import { SharedReads } from "../workloads/shared-reads.ts";
-import { Starter } from "./starter.ts";
-import { Followers, keyOfTarget, targetOfKey } from "./targets.ts";
+import { keyOfTarget, targetOfKey } from "./targets.ts";
 import { watchPods, watchRemediations } from "./watches.ts";
 
-/** Folds the events of one rollout into few passes. */
-const FOLLOW_DELAY_MS = 500;
-const RETRACE_DELAY_MS = 5000;
 const RETRACE_PROVISIONAL_MS = 30_000;
 const AWAIT_POLICIES_MS = 500;
-const LOOK_AGAIN_MS = 10_000;
 /** A storm ends by the passing of time, of which no event tells. */
 const RECHECK_STORM_MS = 30_000;
 const FLUSH_EVENTS_MS = 2000;
 
 export interface OperatorOptions {
   kube: KubeClient;
-  registry: AssessTools["registry"];
+  registry: AnalysisTools["registry"];
   metrics: Metrics;
   log: Logger;
   namespace: string;
@@ -57,27 +46,20 @@ export interface OperatorOptions {
 export class Operator {
   isSynced = false;
   private readonly now = Date.now;
-  private readonly followers = new Followers();
-  private readonly helmRetries = new HelmRetries();
-  private readonly onsets = new Onsets(this.now);
   private readonly reads: SharedReads;
-  private readonly records: RecordStore;
   private readonly events: EventRecorder;
   private readonly notifier: Notifier;
   private readonly policies: PolicyController;
-  private readonly failingPods: FailingPods;
   private readonly board: Board;
-  private readonly assessments: Assessments;
+  private readonly reconciler: Reconciler;
   private readonly podQueue: WorkQueue;
   private readonly targetQueue: WorkQueue;
 
   constructor(private readonly options: OperatorOptions) {
-    const { kube, metrics, log, dryRun, signal } = options;
-    const { now, followers, onsets } = this;
+    const { kube, registry, metrics, log, signal } = options;
+    const { now } = this;
     const nodes = (): Promise<Node[]> => this.reads.nodes();
-    const targetChanged = (key: string): void => this.targetQueue.add(key);
     this.reads = new SharedReads(kube);
-    this.records = new RecordStore(kube, options.namespace);
     this.events = new EventRecorder(kube, log, now);
     this.notifier = new Notifier({
       ...options,
@@ -88,7 +70,7 @@ export class Operator {
       kube,
       log,
       signal,
-      onChange: () => this.reconsiderAll(),
+      onChange: () => this.enqueueAll(),
       statusOf: (policy) => this.statusOf(policy),
     });
     const { policies } = this.policies;
@@ -104,51 +86,28 @@ export class Operator {
       },
       now,
     );
-    this.failingPods = new FailingPods(
-      {
-        needsTracing: (uid, afterMs) => (afterMs > 0 ? this.podQueue.addAfter(uid, afterMs) : this.podQueue.add(uid)),
-        targetChanged,
-      },
-      now,
-    );
-    this.assessments = new Assessments({
-      assess: (question) => this.assess(question),
-      onAnswer: targetChanged,
-      log,
-      now,
-    });
-    const { records, board, failingPods, assessments } = this;
-    const slotFreed = (policy: string): void => this.wakeWaiting(policy);
-    const lookAgain = (target: ObjectRef): void => this.targetQueue.addAfter(keyOfTarget(target), LOOK_AGAIN_MS);
-    const repairs = new Repairs({ kube, nodes, records, reporter, policies, dryRun, log, now, slotFreed, lookAgain });
-    const policiesAreCurrent = (): Promise<boolean> => this.policies.isCurrent();
-    const starter = new Starter({ kube, nodes, records, reporter, onsets, now, policiesAreCurrent });
-    const retrace = (uid: string): void => this.podQueue.addAfter(uid, RETRACE_DELAY_MS);
+    const enqueue = (queue: WorkQueue, key: string, afterMs: number): void =>
+      afterMs > 0 ? queue.addAfter(key, afterMs) : queue.add(key);
     const reconciler = new Reconciler({
-      kube,
+      ...options,
       policies,
-      failingPods,
-      followers,
-      helmRetries: this.helmRetries,
-      assessments,
-      records,
-      repairs,
-      board,
-      reporter,
-      starter,
-      onsets,
-      retrace,
-      wake: (key, afterMs) => this.targetQueue.addAfter(key, afterMs),
-      dryRun,
+      policiesAreCurrent: () => this.policies.isCurrent(),
+      analyze: (request) => analyze({ kube, registry, nodes }, request),
+      nodes,
+      findings: this.board,
+      phaseEntered: (attempt) => reporter.phaseEntered(attempt),
+      enqueue: (key, afterMs) => enqueue(this.targetQueue, key, afterMs),
+      trace: (uid, afterMs) => enqueue(this.podQueue, uid, afterMs),
       now,
     });
+    this.reconciler = reconciler;
     const onError = (key: string, error: unknown): void => log.warn({ key, error: messageOf(error) }, "will try again");
     this.podQueue = new WorkQueue({ concurrency: 4, reconcile: (uid) => this.trace(uid), onError });
     // While the policy watch is down, any policy may have been deleted or switched to DryRun.
     const reconcile = (key: string): Promise<{ againAfterMs?: number }> =>
       this.policies.watch?.healthy ? reconciler.reconcile(key) : Promise.resolve({ againAfterMs: AWAIT_POLICIES_MS });
     // In a storm, a revert must not wait behind all the workloads that are only waiting.
-    const isUrgent = (key: string): boolean => records.isUnderRepair(targetOfKey(key));
+    const isUrgent = (key: string): boolean => reconciler.records.isUnderRepair(targetOfKey(key));
     this.targetQueue = new WorkQueue({ concurrency: 6, reconcile, onError, isUrgent });
   }
 
@@ -158,7 +117,7 @@ export class Operator {
     const stopped = signal.aborted ? Promise.resolve() : once(signal, "abort");
     await Promise.race([this.start(), stopped]);
     await stopped;
-    void this.assessments.queue.stop();
+    void this.reconciler.analyses.queue.stop();
     await Promise.all([this.podQueue.stop(), this.targetQueue.stop(), this.policies.statusQueue.stop()]);
     await Promise.race([this.events.flushed(), sleep(FLUSH_EVENTS_MS)]);
     void this.events.stop();
@@ -167,15 +126,16 @@ export class Operator {
   /** Nothing is judged until all is known, so that a restart neither drops a finding nor forgets an attempt. */
   private async start(): Promise<void> {
     const { kube, metrics, log, signal } = this.options;
-    const wake = (key: string): void => this.targetQueue.addAfter(key, FOLLOW_DELAY_MS);
-    const pods = watchPods({ kube, log, wake }, this.failingPods, this.followers, this.helmRetries);
-    const remediations = watchRemediations({ kube, log, wake }, this.records.ledger);
+    const pods = watchPods(kube, log, this.reconciler);
+    const remediations = watchRemediations(kube, log, this.reconciler, (key) =>
+      this.targetQueue.addAfter(key, EVENT_DELAY_MS),
+    );
     metrics.observe({
       findings: () => this.board.entries().map(({ finding }) => finding),
       queueDepths: () => ({
         pods: this.podQueue.depth,
         targets: this.targetQueue.depth,
-        assessments: this.assessments.queue.depth,
+        assessments: this.reconciler.analyses.queue.depth,
         policies: this.policies.statusQueue.depth,
       }),
       watchHealth: () => ({
@@ -192,7 +152,7 @@ export class Operator {
     void remediations.run(signal);
     this.restoreFindings();
     await this.podQueue.idle();
-    for (const queue of [this.assessments.queue, this.targetQueue, this.policies.statusQueue]) queue.start();
+    for (const queue of [this.reconciler.analyses.queue, this.targetQueue, this.policies.statusQueue]) queue.start();
     this.isSynced = true;
     log.info({ policies: this.policies.policies.size }, "watching the cluster");
   }
@@ -201,7 +161,7 @@ export class Operator {
     const { log, signal } = this.options;
     for (let failures = 1; !signal.aborted; failures++) {
       try {
-        for (const target of await this.records.targets()) this.look(target);
+        for (const target of await this.reconciler.records.targets()) this.enqueueTarget(target);
         return;
       } catch (error) {
         log.warn({ error: messageOf(error) }, "cannot list the records of earlier repairs");
@@ -213,64 +173,35 @@ export class Operator {
   private restoreFindings(): void {
     for (const { name, object } of this.policies.policies.values()) {
       for (const finding of object.status?.findings ?? []) {
-        if (this.look(finding.target)) this.board.restore(keyOfTarget(finding.target), { policy: name, finding });
+        if (this.enqueueTarget(finding.target))
+          this.board.restore(keyOfTarget(finding.target), { policy: name, finding });
       }
     }
   }
 
-  private look(target: ObjectRef): boolean {
+  private enqueueTarget(target: ObjectRef): boolean {
     const isKnownKind =
       isWorkloadKind(target) && Boolean(target.namespace) && /^[a-z0-9][a-z0-9.-]*$/.test(target.name);
     if (isKnownKind) this.targetQueue.add(keyOfTarget(target));
     return isKnownKind;
   }
 
-  /** A plan that is carried out meets its rights when it begins. A dry run has to ask, or it would promise too much. */
-  private async assess(question: Question): Promise<Assessment> {
-    const { kube, registry, dryRun } = this.options;
-    const assessment = await assess({ kube, registry, nodes: () => this.reads.nodes() }, question);
-    const { plan } = assessment;
-    if (!plan || modeOf({ spec: question.policy }, plan.remedy, dryRun) !== "DryRun") return assessment;
-    const refusal = await missingRight({ kube, records: this.records }, question.workload, plan);
-    return { ...assessment, missingRights: refusal?.advice };
-  }
-
   private async trace(uid: string): Promise<{ againAfterMs?: number }> {
-    const pod = this.failingPods.get(uid);
+    const pod = this.reconciler.failingPods.get(uid);
     if (!pod) return {};
     const lineage = await traceLineage(this.reads, pod);
-    this.failingPods.assign(uid, keyOfTarget(refOf(lineage.top)));
+    this.reconciler.failingPods.assign(uid, keyOfTarget(refOf(lineage.top)));
     return isProvisional(lineage) ? { againAfterMs: RETRACE_PROVISIONAL_MS } : {};
   }
 
-  private reconsiderAll(): void {
+  private enqueueAll(): void {
     this.notifier.keepOnly(this.policies.policies.values());
-    for (const key of [...this.failingPods.targets(), ...this.board.keys()]) this.targetQueue.add(key);
-  }
-
-  /** Only a few of the longest waiting, or each freed slot would have all of them plan again. */
-  private wakeWaiting(name: string): void {
-    const slots = this.policies.policies.get(name)?.spec.limits.maxConcurrent ?? 0;
-    const waiting = this.board
-      .entries()
-      .filter(
-        ({ policy, finding }) =>
-          policy === name &&
-          ["Budget", "Storm", "OneFirst"].includes(finding.reason ?? "") &&
-          finding.state === "Waiting",
-      )
-      .toSorted((a, b) => a.finding.firstSeen.localeCompare(b.finding.firstSeen));
-    const alike = new Set(this.records.ledger.spendingsOf(name).map(({ shares }) => shares));
-    const likeliest = waiting.filter(
-      ({ finding, correlation }) =>
-        finding.reason !== "Storm" || (correlation?.shares && alike.has(correlation.shares)),
-    );
-    for (const { finding } of likeliest.slice(0, 2 * slots)) this.look(finding.target);
+    for (const key of [...this.reconciler.failingPods.targets(), ...this.board.keys()]) this.targetQueue.add(key);
   }
 
   private statusOf(policy: Policy): PolicyStatus {
     const { name, object, spec, invalid } = policy;
-    const isStorm = this.onsets.isStorm(policy);
+    const isStorm = this.reconciler.storms.isStorm(policy);
     if (isStorm) this.policies.statusQueue.addAfter(name, RECHECK_STORM_MS);
     const findings = correlate(this.board.entries().filter((entry) => entry.policy === name));
     return policyStatus({

@@ -1,250 +1,302 @@
-import type { KubeReader } from "../kube/access.ts";
-import type { KubeObject } from "../model/objects.ts";
-import { WAITING_FOR_RUN } from "../repair/phases.ts";
-import { activeAttempt, bannedPlans, isEmpty, openProposal, plansTakenBack } from "../repair/record.ts";
-import type { RecordStore, Stored } from "../repair/record-store.ts";
-import { type Board, isOpen, type Override } from "../findings/board.ts";
-import type { Reporter } from "../findings/reporter.ts";
+import type { Logger } from "pino";
+import type { Analysis, AnalysisRequest } from "../analysis/analyzer.ts";
+import { type HandledProblem, type Override, problemsOf } from "../analysis/problems.ts";
+import { readRelease } from "../analysis/release-failed.ts";
+import { type Board, isOpen, timestampOf } from "../findings/board.ts";
+import { buildFindings, REVERT_LINGERS_MS } from "../findings/build.ts";
+import type { KubeWriter } from "../kube/access.ts";
+import type { KubeObject, Node, Pod } from "../model/objects.ts";
+import type { Refusal } from "../model/plan.ts";
+import type { Policy } from "../policy/policies.ts";
+import type { RepairTools } from "../repair/advance.ts";
+import { missingRights } from "../repair/begin.ts";
+import { countsTowardConcurrency } from "../repair/budgets.ts";
+import { historyFor, needsAnalysis, predatesRepair } from "../repair/history.ts";
+import {
+  type AttemptContext,
+  type CachedAnalysis,
+  type Decision,
+  effectiveRecord,
+  next,
+  pauseOf,
+  type State,
+} from "../repair/next.ts";
+import { type Attempt, activeAttempt, isEmpty } from "../repair/record.ts";
+import { RecordStore, type StoredRecord } from "../repair/record-store.ts";
 import { readWorkload } from "../workloads/adapters.ts";
 import { hasEnded } from "../workloads/containers.ts";
 import type { Workload } from "../workloads/workload.ts";
-import type { Assessments } from "./assessments.ts";
-import { type Decision, decide } from "./decide.ts";
-import { type HelmRetries, releaseFailureOf } from "./failed-release.ts";
-import type { FailingPods } from "./failing-pods.ts";
-import { type Failure, failuresOf, needsAssessing, recoversAt, type Scene, samplesOf } from "./failures.ts";
-import { NO_RIGHT_TO_RECORD } from "../repair/gates.ts";
-import type { Onsets } from "./onsets.ts";
-import type { Policy } from "../policy/policies.ts";
-import type { Repairs } from "./repairs.ts";
-import { entriesOf, REVERT_LINGERS_MS } from "./sheet.ts";
-import type { Start, Starter } from "./starter.ts";
-import { type Followers, targetOfKey } from "./targets.ts";
+import { Actions } from "./actions.ts";
+import { AnalysisCache } from "./analysis-cache.ts";
+import { FailingPods } from "./failing-pods.ts";
+import { StormDetector } from "./storm-detector.ts";
+import { HelmRetries, keyOfTarget, PodSubscriptions, targetOfKey } from "./targets.ts";
+import { WaitList } from "./wait-list.ts";
 
 /** Pod events drive a repair. This catches what none announces, such as the end of `stableFor`. */
 const POLL_REPAIR_MS = 2000;
 /** Workloads and namespaces are not watched, so this is how soon a change to their annotations shows. */
 const POLL_OPEN_MS = 60_000;
 const POLL_HISTORY_MS = 10 * 60_000;
+/** Folds the events of one rollout into few passes. */
+export const EVENT_DELAY_MS = 500;
+const RETRACE_DELAY_MS = 5000;
+const RETRY_REMEDIATION_MS = 10_000;
 
-export interface ReconcilerParts {
-  kube: KubeReader;
-  policies: ReadonlyMap<string, Policy>;
-  failingPods: FailingPods;
-  followers: Followers;
-  helmRetries: HelmRetries;
-  assessments: Assessments;
-  records: RecordStore;
-  repairs: Repairs;
-  board: Board;
-  reporter: Reporter;
-  starter: Starter;
-  onsets: Onsets;
-  retrace(podUid: string): void;
-  wake(key: string, afterMs: number): void;
+export interface ReconcilerOptions {
+  kube: KubeWriter;
+  /** The operator's own, where the records are. */
+  namespace: string;
   dryRun: boolean;
-  now(): number;
+  policies: ReadonlyMap<string, Policy>;
+  policiesAreCurrent: () => Promise<boolean>;
+  analyze: (request: AnalysisRequest) => Promise<Analysis>;
+  nodes: () => Promise<Node[]>;
+  findings: Board;
+  phaseEntered: (attempt: Attempt) => void;
+  /** Queues a pass over this target. */
+  enqueue: (key: string, afterMs: number) => void;
+  /** Queues the search for this pod's target, which ends in `failingPods.assign`. */
+  trace: (podUid: string, afterMs: number) => void;
+  log: Logger;
+  now: () => number;
 }
 
-interface Survey {
-  scene: Scene;
-  failures: Failure[];
+/** What one pass has read of a workload. */
+interface Pass {
+  key: string;
+  state: State;
+  pods: Pod[];
+  problems: HandledProblem[];
   overrides: Override[];
-  decisions: Decision[];
 }
 
 type Result = { againAfterMs?: number };
+const AT_ONCE: Result = { againAfterMs: 0 };
 
-/** One pass over one workload: move its repair on, judge its failures, begin at most one repair, report. */
+/** One pass over one workload: advance its repair, detect its problems, take at most one action, report. */
 export class Reconciler {
-  constructor(private readonly parts: ReconcilerParts) {}
+  readonly records: RecordStore;
+  readonly failingPods: FailingPods;
+  readonly analyses: AnalysisCache;
+  readonly storms: StormDetector;
+  private readonly tools: RepairTools;
+  private readonly actions: Actions;
+  private readonly subscriptions = new PodSubscriptions();
+  private readonly helmRetries = new HelmRetries();
+  private readonly waitList = new WaitList();
+  private readonly rights = new WeakMap<Analysis, CachedAnalysis["rights"]>();
+
+  constructor(private readonly options: ReconcilerOptions) {
+    const { kube, namespace, policies, nodes, enqueue, trace, now } = options;
+    const targetChanged = (key: string): void => enqueue(key, 0);
+    this.records = new RecordStore(kube, namespace);
+    this.failingPods = new FailingPods({ needsTracing: trace, targetChanged }, now);
+    this.analyses = new AnalysisCache({ ...options, onResult: targetChanged });
+    this.storms = new StormDetector(now);
+    this.tools = { kube, records: this.records, nodes, now };
+    this.actions = new Actions({
+      ...options,
+      ...this.tools,
+      retry: (target) => enqueue(keyOfTarget(target), RETRY_REMEDIATION_MS),
+      // Only a few are queued, or each freed slot would have all that wait plan again.
+      slotFreed: (name) => {
+        const slots = policies.get(name)?.spec.limits.maxConcurrent ?? 0;
+        this.waitList.first(name, this.records.budgets.usageOf(name), 2 * slots).forEach(targetChanged);
+      },
+    });
+  }
+
+  podChanged(pod: Pod, isDeleted = false): void {
+    if (isDeleted) this.failingPods.remove(pod.metadata.uid ?? "");
+    else this.failingPods.update(pod);
+    for (const key of [...this.subscriptions.of(pod.metadata), ...(isDeleted ? [] : this.helmRetries.note(pod))])
+      this.options.enqueue(key, EVENT_DELAY_MS);
+  }
 
   async reconcile(key: string): Promise<Result> {
     try {
       return await this.pass(key);
     } catch (error) {
-      if (!(await this.parts.repairs.noticeLostRight(error))) throw error;
-      // An API server that is still loading its roles also says no.
-      this.parts.wake(key, POLL_REPAIR_MS);
-      return { againAfterMs: 0 };
+      if (!(await this.actions.noticeLostRight(error))) throw error;
+      // An API server that is still loading its roles also denies writes, so this is asked again soon.
+      this.options.enqueue(key, POLL_REPAIR_MS);
+      return AT_ONCE;
     }
   }
 
   private async pass(key: string): Promise<Result> {
-    const { kube, records, repairs } = this.parts;
+    const { kube, policies, dryRun, enqueue, now } = this.options;
+    const { actions } = this;
     const target = targetOfKey(key);
     const [before, workload, namespace] = await Promise.all([
-      records.read(target),
+      this.records.read(target),
       readWorkload(kube, target),
       kube.get({ apiVersion: "v1", kind: "Namespace", name: target.namespace ?? "" }),
     ]);
-    await repairs.recheckLostRight(before.record);
-    const isLive = workload !== undefined && namespace !== undefined && !namespace.metadata.deletionTimestamp;
-    const advanced = await repairs.carryOn(before, { workload, namespace }).catch((error: unknown) => {
-      // The queue's backoff would grow with each step that stumbles, while the repair's time runs out.
-      this.parts.wake(key, POLL_REPAIR_MS);
-      throw error;
-    });
-    if (!isLive) return this.clear(key, advanced, namespace);
-    const stored = await repairs.show(advanced, { workload, namespace });
-    // The attempt may have changed the workload that was read above.
-    if (stored !== before) return { againAfterMs: 0 };
-
-    const survey = await this.survey(key, workload, namespace, stored);
-    if ((await this.followRepair(survey, stored)) || (await this.beginRepair(key, survey, stored)))
-      return { againAfterMs: 0 };
-    const inUse = await this.report(key, survey);
-    await repairs.prune(stored, { workload, namespace }, inUse);
-    return { againAfterMs: this.nextLook(survey) };
-  }
-
-  private async survey(key: string, workload: Workload, namespace: KubeObject, stored: Stored): Promise<Survey> {
-    const record = this.parts.repairs.asSeen(stored.record, { workload, namespace });
-    const { kube, policies, failingPods, assessments, board, dryRun } = this.parts;
-    const scene: Scene = {
+    await actions.recheckLostRight(before.record);
+    const context = (): AttemptContext => ({
       workload,
       namespace,
-      record,
-      pods: failingPods.of(key),
       policies: [...policies.values()],
-      now: this.parts.now(),
-    };
-    const { failures: ofPods, overrides } = failuresOf(scene);
-    const release = await releaseFailureOf(kube, scene, ofPods, this.parts.helmRetries.isLooping(workload.ref));
-    const failures = release ? [release.failure] : ofPods;
+      dryRun,
+      canRecord: actions.canRecord,
+      now: now(),
+    });
+    const stored = await actions.advance(before, context).catch((error: unknown) => {
+      // The queue's backoff would grow with each step that stumbles, while the repair's time runs out.
+      enqueue(key, POLL_REPAIR_MS);
+      throw error;
+    });
+    if (!workload || !namespace || namespace.metadata.deletionTimestamp)
+      return this.clear(key, stored, { ...context(), workload: undefined });
+    const annotations = await actions.syncRemediations(stored.record, context());
+    // The attempt may have changed the workload that was read above.
+    if (stored !== before) return AT_ONCE;
+    const pass = await this.observe(key, stored, { ...context(), workload, namespace, annotations });
+    return this.act(pass, stored);
+  }
+
+  private async observe(
+    key: string,
+    stored: StoredRecord,
+    context: AttemptContext & Pick<State, "annotations"> & { workload: Workload; namespace: KubeObject },
+  ): Promise<Pass> {
+    const { workload, namespace } = context;
+    const record = effectiveRecord(stored.record, context);
     const active = activeAttempt(record);
-    const unattended = failures.filter((failure) => needsAssessing(failure, active));
-    assessments.keepOnly(
-      key,
-      unattended.map(({ container }) => container),
-    );
-    const decisions = unattended.map((failure) => {
-      const answer =
-        release?.answer ??
-        assessments.ask(key, failure.container, {
-          workload,
-          namespaceLabels: namespace.metadata.labels ?? {},
-          policy: failure.policy.spec,
-          samples: samplesOf(failure, workload),
-          bannedPlans: bannedPlans(record),
-          takenBack: plansTakenBack(record, workload.ref),
-          afterEveryRun: active?.plan.stepwise,
-        });
-      return decide(scene, {
-        failure,
-        answer,
-        previous: board.entry(key, failure.container)?.finding,
-        operatorDryRun: dryRun,
-        paceOf: (candidate) => this.parts.starter.paceOf(candidate),
-      });
+    // During a repair its check reads the release.
+    const release = active
+      ? undefined
+      : await readRelease(this.options.kube, workload, this.helmRetries.isRepeated(key));
+    const pods = this.failingPods.of(key);
+    const { problems, overrides } = problemsOf({
+      ...context,
+      pods,
+      release,
+      isLeftBehind: (container) => predatesRepair(container, workload, record),
     });
-    const confirmed = decisions.flatMap((decision) =>
-      "answer" in decision && decision.answer.assessment.diagnosis.confidence === "Confirmed"
-        ? decision.answer.assessment
-        : [],
-    );
-    this.parts.onsets.note(
+    const open = problems.filter((problem) => needsAnalysis(problem, active));
+    this.analyses.keepOnly(
       key,
-      failures,
-      confirmed.flatMap(({ correlation }) => correlation.shares ?? []),
+      open.map((problem) => problem.key),
     );
-    return { scene, failures, overrides, decisions };
+    const request = { workload, namespaceLabels: namespace.metadata.labels ?? {}, ...historyFor(record, workload) };
+    const analyzed = open.map((problem) => {
+      const cached = this.analyses.get(key, { ...request, problem });
+      return { problem, cached: cached && { ...cached, rights: this.rights.get(cached.analysis) } };
+    });
+    const confirmed = analyzed.flatMap(
+      ({ cached }) =>
+        (cached?.analysis.diagnosis.confidence === "Confirmed" && cached.analysis.correlation.shares) || [],
+    );
+    this.storms.note(key, problems, confirmed);
+    const budgets: State["budgets"] = {
+      usageOf: (policy) => this.records.budgets.usageOf(policy),
+      isStorm: (policy) => this.storms.isStorm(policy),
+      isShared: (cause) => this.storms.isShared(cause),
+    };
+    return {
+      key,
+      pods,
+      problems,
+      overrides,
+      state: { ...context, record, recordRefusal: stored.unreadable, problems: analyzed, budgets },
+    };
   }
 
-  /** True if the record has changed. */
-  private async followRepair({ scene, decisions }: Survey, stored: Stored): Promise<boolean> {
-    const { repairs } = this.parts;
-    const active = activeAttempt(stored.record);
-    if (!active?.plan.stepwise || repairs.pauseOf(active, scene.namespace)) return false;
-    const decision = decisions.find(({ failure }) => active.plan.success.containers.includes(failure.container));
-    const answer = decision && "answer" in decision ? decision.answer : undefined;
-    if (!decision || !answer?.isFresh || answer.assessment.diagnosis.confidence !== "Confirmed") return false;
-    await repairs.follow(
-      stored,
-      active,
-      { workload: scene.workload, policy: decision.failure.policy },
-      answer.assessment,
-    );
-    return true;
-  }
-
-  /** True if the record has changed. Otherwise the decisions say what stands in the way. */
-  private async beginRepair(key: string, survey: Survey, stored: Stored): Promise<boolean> {
-    const { assessments, starter, repairs, reporter } = this.parts;
-    const { scene, decisions } = survey;
-    const open = openProposal(stored.record);
-    const pause = open && repairs.pauseOf(open, scene.namespace);
-    if (open && !pause && (await starter.withdraw(stored, scene, decisions))) return true;
-    // Or the finding would ask for an approval that cannot be taken up.
-    const start: Start =
-      pause === NO_RIGHT_TO_RECORD ? { kind: "held", hold: pause } : await starter.start(scene, decisions, stored);
-    survey.decisions = decisions.map((decision) => {
-      if (decision.kind !== "fix") return decision;
-      if (start.kind === "held") {
-        const wakeAt = Math.min(decision.wakeAt, scene.now + (start.hold.retryAfterMs ?? Infinity));
-        return { ...decision, kind: "hold", hold: start.hold, wakeAt };
+  /** Asks next() again after each action that only fetches, until the record changes or there is nothing to do. */
+  private async act(pass: Pass, stored: StoredRecord): Promise<Result> {
+    const { key, state } = pass;
+    const { action, decisions } = next(state);
+    const again = (recordRefusal?: Refusal): Promise<Result> =>
+      this.act({ ...pass, state: { ...state, recordRefusal } }, stored);
+    switch (action.kind) {
+      case "checkRights":
+        for (const { cached, plan } of action.parts) {
+          cached.rights = { checkedAt: state.now, missing: await missingRights(this.tools, state.workload, plan) };
+          this.rights.set(cached.analysis, cached.rights);
+        }
+        return again(state.recordRefusal);
+      case "update":
+        await this.actions.update(stored, action.attempt, action.next);
+        return AT_ONCE;
+      case "propose":
+      case "begin":
+      case "extend": {
+        const result = await this.actions.recordPlan(stored, action, state, (problem) => this.firstSeen(key, problem));
+        if (!result || "reason" in result) return again(result);
+        if (action.kind === "begin")
+          await this.report({ ...pass, state: { ...state, record: result.record } }, decisions);
+        if (action.kind !== "extend") this.options.phaseEntered(result.attempt);
+        return AT_ONCE;
       }
-      if (start.kind !== "stale" || decision.answer.isFresh) return decision;
-      assessments.expire(key, decision.failure.container);
-      // An answer that is being sought already wakes the target by itself.
-      return decision.wakeAt === Infinity ? decision : { ...decision, wakeAt: scene.now };
-    });
-    if (start.kind !== "stored") return false;
-    if (start.begun) {
-      await this.report(key, { ...survey, scene: { ...scene, record: start.stored.record } });
-      reporter.phaseEntered(start.begun);
+      case "reanalyze":
+        for (const { problem, cached } of action.parts) {
+          this.analyses.expire(key, problem.key);
+          // An analysis that is under way already queues the target when it ends.
+          if (cached.staleAt !== Infinity) this.options.enqueue(key, 0);
+        }
+        break;
+      case "none":
     }
-    return true;
+    await this.actions.prune(stored, state, await this.report(pass, decisions));
+    return { againAfterMs: nextPassIn(pass, decisions) };
   }
 
-  /** Returns the names of the attempts that findings show. */
-  private async report(key: string, { scene, failures, overrides, decisions }: Survey): Promise<string[]> {
-    const { kube, repairs, board, followers } = this.parts;
-    const entries = await entriesOf({
+  private firstSeen(key: string, problem: string): string {
+    const finding = this.options.findings.entry(key, problem)?.finding;
+    return finding && isOpen(finding) ? finding.firstSeen : timestampOf(this.options.now());
+  }
+
+  /** Returns the names of the attempts that the findings refer to. */
+  private async report({ key, state, pods, problems, overrides }: Pass, decisions: Decision[]): Promise<string[]> {
+    const { kube, findings } = this.options;
+    const entries = await buildFindings({
       kube,
-      scene,
-      failures,
+      state,
+      pods,
+      problems,
       decisions,
-      previousCorrelation: (container) => board.entry(key, container)?.correlation,
-      pauseOf: (attempt) => repairs.pauseOf(attempt, scene.namespace),
+      previous: (problem) => findings.entry(key, problem),
     });
-    board.post(key, { target: scene.workload.ref, entries, overrides });
-    followers.set(
-      key,
-      activeAttempt(scene.record) !== undefined ||
-        entries.some(({ finding }) => isOpen(finding) || finding.state === "Mitigated"),
-    );
+    findings.post(key, { target: state.workload.ref, entries, overrides });
+    this.waitList.note(key, decisions);
+    const mayClear = entries.some(({ finding }) => isOpen(finding) || finding.state === "Mitigated");
+    this.subscriptions.set(key, mayClear || activeAttempt(state.record) !== undefined);
     return entries.flatMap(({ finding }) => finding.remediation ?? []);
   }
 
-  private nextLook({ scene: { record, namespace, pods, now }, failures, decisions }: Survey): number | undefined {
-    const active = activeAttempt(record);
-    const isBusy = active && active.message !== WAITING_FOR_RUN && !this.parts.repairs.pauseOf(active, namespace);
-    const lingersUntil = (record.attempts.at(-1)?.finishedAt ?? 0) + REVERT_LINGERS_MS;
-    const waitMs = Math.min(
-      isBusy ? POLL_REPAIR_MS : Infinity,
-      active || pods.some((pod) => !hasEnded(pod)) ? POLL_OPEN_MS : Infinity,
-      !isEmpty(record) || pods.length > 0 ? POLL_HISTORY_MS : Infinity,
-      lingersUntil > now ? lingersUntil - now : Infinity,
-      ...decisions.map(({ wakeAt }) => wakeAt - now),
-      ...failures.map((failure) => recoversAt(failure) - now),
-    );
-    return waitMs === Infinity ? undefined : waitMs;
-  }
-
-  private async clear(key: string, stored: Stored, namespace: KubeObject | undefined): Promise<Result> {
-    const { board, followers, assessments, failingPods, repairs } = this.parts;
-    board.post(key, { target: targetOfKey(key), entries: [], overrides: [] });
-    followers.set(key, false);
-    this.parts.onsets.note(key, [], []);
-    assessments.keepOnly(key, []);
+  /** For a target that is gone, or whose namespace is going. */
+  private async clear(key: string, stored: StoredRecord, context: AttemptContext): Promise<Result> {
+    this.options.findings.post(key, { target: targetOfKey(key), entries: [], overrides: [] });
+    this.subscriptions.set(key, false);
+    this.waitList.note(key, []);
+    this.storms.note(key, [], []);
+    this.analyses.keepOnly(key, []);
     // Its pods may have been orphaned, and so be targets of their own.
-    const pods = failingPods.of(key);
-    for (const { metadata } of pods) this.parts.retrace(metadata.uid ?? "");
-    await repairs.prune(stored, { namespace }, []);
+    for (const { metadata } of this.failingPods.of(key)) this.options.trace(metadata.uid ?? "", RETRACE_DELAY_MS);
+    await this.actions.prune(stored, context, []);
     // A namespace that is being deleted keeps its workloads for a while, and no event need tell when they go.
     const active = activeAttempt(stored.record);
-    if (active) return { againAfterMs: repairs.pauseOf(active, namespace) ? POLL_OPEN_MS : POLL_REPAIR_MS };
+    if (active) return { againAfterMs: pauseOf(active, context) ? POLL_OPEN_MS : POLL_REPAIR_MS };
     return isEmpty(stored.record) ? {} : { againAfterMs: POLL_HISTORY_MS };
   }
+}
+
+function nextPassIn({ state, pods, problems }: Pass, decisions: Decision[]): number | undefined {
+  const { record, now } = state;
+  const active = activeAttempt(record);
+  const isOpenEnded =
+    active || pods.some((pod) => !hasEnded(pod)) || problems.some((problem) => problem.pods.length === 0);
+  const lingersUntil = (record.attempts.at(-1)?.finishedAt ?? 0) + REVERT_LINGERS_MS;
+  const waitMs = Math.min(
+    active && countsTowardConcurrency(active) && !pauseOf(active, state) ? POLL_REPAIR_MS : Infinity,
+    isOpenEnded ? POLL_OPEN_MS : Infinity,
+    !isEmpty(record) || pods.length > 0 ? POLL_HISTORY_MS : Infinity,
+    lingersUntil > now ? lingersUntil - now : Infinity,
+    ...decisions.map(({ wakeAt }) => wakeAt - now),
+    ...problems.map(({ endsAt = Infinity }) => endsAt - now),
+  );
+  return waitMs === Infinity ? undefined : waitMs;
 }

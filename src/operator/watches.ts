@@ -4,50 +4,34 @@ import type { KubeClient } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import { ListWatch } from "../kube/watch.ts";
 import type { Pod } from "../model/objects.ts";
-import type { Ledger } from "../repair/ledger.ts";
 import { REMEDIATIONS } from "../findings/remediations.ts";
-import type { HelmRetries } from "./failed-release.ts";
-import type { FailingPods } from "./failing-pods.ts";
+import type { Reconciler } from "./reconciler.ts";
 import { skimPod } from "./skim.ts";
-import { type Followers, keyOfTarget } from "./targets.ts";
-
-interface WatchTools {
-  kube: KubeClient;
-  log: Logger;
-  wake: (target: string) => void;
-}
+import { keyOfTarget } from "./targets.ts";
 
 const PODS = { apiVersion: "v1", kind: "Pod" };
 
-export function watchPods(
-  { kube, log, wake }: WatchTools,
-  failingPods: FailingPods,
-  followers: Followers,
-  helmRetries: HelmRetries,
-): ListWatch<Pod> {
+export function watchPods(kube: KubeClient, log: Logger, reconciler: Reconciler): ListWatch<Pod> {
   return new ListWatch<Pod>(kube, PODS, {
     skim: (json) => skimPod(json, Date.now()),
-    onObject: (pod) => {
-      failingPods.update(pod);
-      followers.of(pod.metadata).forEach(wake);
-      const chart = helmRetries.note(pod);
-      if (chart) wake(keyOfTarget(chart));
-    },
-    onDelete: (pod) => {
-      failingPods.remove(pod.metadata.uid ?? "");
-      followers.of(pod.metadata).forEach(wake);
-    },
-    onRelistStart: () => failingPods.beginRelist(),
-    onRelistEnd: () => failingPods.endRelist(),
+    onObject: (pod) => reconciler.podChanged(pod),
+    onDelete: (pod) => reconciler.podChanged(pod, true),
+    onRelistStart: () => reconciler.failingPods.beginRelist(),
+    onRelistEnd: () => reconciler.failingPods.endRelist(),
     onError: (error) => log.warn({ error: messageOf(error) }, "cannot watch pods"),
   });
 }
 
 /** A Remediation only says where to look. What is done follows from the record. */
-export function watchRemediations({ kube, log, wake }: WatchTools, ledger: Ledger): ListWatch<Remediation> {
+export function watchRemediations(
+  kube: KubeClient,
+  log: Logger,
+  { records }: Reconciler,
+  enqueue: (key: string) => void,
+): ListWatch<Remediation> {
   const onChange = ({ metadata }: Remediation): void => {
-    const target = ledger.targetOf(metadata);
-    if (target) wake(keyOfTarget(target));
+    const target = records.budgets.targetOf(metadata);
+    if (target) enqueue(keyOfTarget(target));
   };
   return new ListWatch<Remediation>(kube, REMEDIATIONS, {
     onObject: onChange,

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { stringify } from "yaml";
-import { describeRef, refKey, refOf } from "../kube/refs.ts";
+import { refKey, refOf } from "../kube/refs.ts";
 import type { Json, JsonObject, KubeObject, ObjectRef, PodTemplate } from "../model/objects.ts";
-import type { FieldChange, FieldPath, PatchStep, Plan, Step, Success } from "../model/plan.ts";
+import type { FieldChange, FieldPath, PatchStep, Plan, Success } from "../model/plan.ts";
 import type { Workload } from "../workloads/workload.ts";
 import { describePath, fieldEquals, isMap, readField, withWrites } from "./fields.ts";
 
@@ -120,39 +120,6 @@ export function combined(first: Plan, second: Plan): Plan | undefined {
     steps: [{ ...a, changes: [...a.changes, ...b.changes.filter((change) => !samePath(change))] }],
     success: bothSucceed(first.success, second.success),
   };
-}
-
-function describeChange({ path, from, to, secret, permanent, further = [] }: FieldChange): string {
-  const show = (value: Json | undefined): string => {
-    if (value === undefined) return "(none)";
-    if (secret) return "(hidden)";
-    return typeof value === "string" ? value : JSON.stringify(value);
-  };
-  const orMore = further.length > 0 ? `, or else ${further.map(show).join(", ")}` : "";
-  return `${describePath(path)}: ${show(from)} -> ${show(to)}${orMore}${permanent ? " (no undo)" : ""}`;
-}
-
-export function describeStep(step: Step): string[] {
-  const target = describeRef(step.target);
-  switch (step.kind) {
-    case "patch":
-      return step.changes.map((change) => `${target}: ${describeChange(change)}`);
-    case "create":
-      return [
-        `${target}: create it (no undo)`,
-        ...step.changes.map((change) => `${target}: ${describeChange(change)}`),
-      ];
-    case "delete":
-      return [`${target}: back it up, and delete it if it still has no objects (no undo)`];
-    case "replacePods":
-      return [`${target}: delete its failing, unready pods from before ${step.madeBefore} (no undo)`];
-    case "wait":
-      return [`${target}: wait until ${describePath(step.path)} is ${step.oneOf.join(" or ")}`];
-  }
-}
-
-export function describeSteps({ steps }: Plan): string[] {
-  return steps.flatMap(describeStep);
 }
 
 /** `live` is what the object has in this place. */

@@ -13,7 +13,8 @@ import {
 import { refOf } from "../kube/refs.ts";
 import type { ObjectRef } from "../model/objects.ts";
 import type { Plan } from "../model/plan.ts";
-import { type AdvanceTools, advance, failed } from "./advance.ts";
+import { advance, type RepairTools } from "./advance.ts";
+import { failed } from "./state-machine.ts";
 
 it.each([
   ["the repaired container", ["app"], ["hash"]],
@@ -44,6 +45,6 @@ it.each([
   const undone = attempt({ plan, target: refOf(set), phase: "Reverting", endsAs, stepsDone });
   const deleted: string[] = [];
   const kube = { ...reader([set, ...pods]), delete: async ({ name }: ObjectRef) => void deleted.push(name) };
-  await advance({ kube, nodes: async () => [], now: () => NOW } as unknown as AdvanceTools, undone, record(undone));
+  await advance({ kube, nodes: async () => [], now: () => NOW } as unknown as RepairTools, undone, record(undone));
   expect(deleted).toEqual(gone);
 });

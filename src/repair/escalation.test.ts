@@ -2,10 +2,11 @@ import { expect, it } from "vitest";
 import { attempt, controller, ended, NOW, OLD_IMAGE, pod, run, TARGET } from "../../test/support/objects.ts";
 import type { FieldChange, PatchStep, Plan } from "../model/plan.ts";
 import { workloadOf } from "../workloads/adapters.ts";
-import { escalated } from "./escalation.ts";
-import { describeSteps, gaveTemplate } from "../plan/plans.ts";
+import { escalated } from "./state-machine.ts";
+import { describeSteps } from "./steps/index.ts";
+import { gaveTemplate } from "../plan/plans.ts";
 import type { Attempt } from "./record.ts";
-import { verify } from "./verify.ts";
+import { verify } from "./checks/pods-run.ts";
 
 const ladder = (name: string): FieldChange => ({
   path: ["spec", "template", "spec", "containers", { name }, "resources", "limits", "memory"],

@@ -2,10 +2,9 @@
 import type { FieldChange, Plan, Step } from "../model/plan.ts";
 import type { PodContainer } from "../workloads/containers.ts";
 import { changesOf } from "../plan/plans.ts";
-import type { Attempt, Terms } from "./record.ts";
+import type { Attempt, Repaired, Terms } from "./record.ts";
 
 const MAX_STABLE_MS = 60 * 60_000;
-const NOW_AT = / \(now at [^()]*\)$/;
 
 function canMoveOn({ path, further = [] }: FieldChange, container: string): boolean {
   return further.length > 0 && path.some((segment) => typeof segment !== "string" && segment.name === container);
@@ -37,7 +36,8 @@ export function stableForAtLeast(terms: Terms, leastMs = 0): Terms {
   return { ...terms, stableForMs: terms.stableForMs + extraMs, timeoutMs: terms.timeoutMs + extraMs };
 }
 
-export function escalated(attempt: Attempt, container: string, now: number): Attempt {
+/** The fields of the attempt that change. It then applies its steps again. */
+export function escalation(attempt: Attempt, container: string, now: number): Partial<Attempt> {
   const { plan, terms } = attempt;
   const moveOn = (change: FieldChange): FieldChange => {
     if (!canMoveOn(change, container)) return change;
@@ -48,19 +48,20 @@ export function escalated(attempt: Attempt, container: string, now: number): Att
     (step): Step => (step.kind === "patch" ? { ...step, changes: step.changes.map(moveOn) } : step),
   );
   const next = changesOf(plan).find((change) => canMoveOn(change, container))?.further?.[0];
-  const noting = (action: string): string =>
-    `${action.replace(NOW_AT, "")} (now at ${typeof next === "string" ? next : JSON.stringify(next)})`;
+  const noting = <T extends Pick<Repaired, "action" | "baseAction">>(holder: T): T => {
+    const baseAction = holder.baseAction ?? holder.action;
+    return {
+      ...holder,
+      baseAction,
+      action: `${baseAction} (now at ${typeof next === "string" ? next : JSON.stringify(next)})`,
+    };
+  };
   const leastMs = plan.success.kind === "podsRun" ? plan.success.leastStableMs : undefined;
   const success = leastMs === undefined ? plan.success : { ...plan.success, leastStableMs: 2 * leastMs };
   return {
-    ...attempt,
-    plan: { ...plan, steps, success, action: noting(plan.action) },
-    repaired: attempt.repaired.map((part) =>
-      part.container === container ? { ...part, action: noting(part.action) } : part,
-    ),
+    plan: noting({ ...plan, steps, success }),
+    repaired: attempt.repaired.map((part) => (part.container === container ? noting(part) : part)),
     terms: stableForAtLeast(terms, 2 * (leastMs ?? 0)),
-    phase: "Applying",
-    stepsDone: 0,
     podsDeleted: 0,
     writtenAt: now,
   };

@@ -1,11 +1,11 @@
 import { describe, expect, it } from "vitest";
 import { ago, attempt, controller, HOUR, NOW, policy, record } from "../../test/support/objects.ts";
 import type { Manager } from "../workloads/managers.ts";
-import { firstHold } from "./gates.ts";
+import { workloadGate } from "./gates.ts";
 import type { Attempt } from "./record.ts";
 
-const hold = (spec: object, attempts: Attempt[] = [], kind?: Manager["kind"]) =>
-  firstHold({
+const blocked = (spec: object, attempts: Attempt[] = [], kind?: Manager["kind"]) =>
+  workloadGate({
     policy: policy(spec).spec,
     plan: attempt().plan,
     object: controller("Deployment"),
@@ -18,8 +18,8 @@ const past = (seconds: number, phase: Attempt["phase"] = "Succeeded", more: Part
 
 describe("the gates", () => {
   it("keep out of a workload whose repair someone took back", () => {
-    expect(hold({}, [past(HOUR, "Superseded", { bans: ["hash"] })])).toMatchObject({ reason: "PutBack" });
-    expect(hold({}, [past(HOUR, "Superseded", { retried: true })])).toBeUndefined();
+    expect(blocked({}, [past(HOUR, "Superseded", { bans: ["hash"] })])).toMatchObject({ reason: "PutBack" });
+    expect(blocked({}, [past(HOUR, "Superseded", { retried: true })])).toBeUndefined();
   });
 
   it.each<[Manager["kind"] | undefined, string, string | undefined]>([
@@ -30,24 +30,24 @@ describe("the gates", () => {
     ["operator", "Suggest", "ManagedByOperator"],
     ["operator", "Apply", "ManagedByOperator"],
   ])("for a manager of kind %s under gitOps: %s say %s", (kind, gitOps, reason) => {
-    expect(hold({ gitOps }, [], kind)).toEqual(
+    expect(blocked({ gitOps }, [], kind)).toEqual(
       reason && { state: "Suggested", reason, advice: expect.stringContaining("Tool") },
     );
   });
 
   it("hold a suspended policy's plans", () => {
-    expect(hold({ suspend: true })).toMatchObject({ state: "Waiting", reason: "Suspended" });
+    expect(blocked({ suspend: true })).toMatchObject({ state: "Waiting", reason: "Suspended" });
   });
 
   it("let one repair run at a time", () => {
-    expect(hold({}, [attempt()])).toMatchObject({ state: "Waiting", reason: "RepairInProgress" });
+    expect(blocked({}, [attempt()])).toMatchObject({ state: "Waiting", reason: "RepairInProgress" });
   });
 
   it("allow maxAttempts in 24 hours, however they ended, and say when the next is free", () => {
     const two = [past(2 * HOUR, "Superseded"), past(HOUR)];
-    expect(hold({}, [past(25 * HOUR), ...two])).toBeUndefined();
-    expect(hold({}, [past(23 * HOUR), ...two])).toMatchObject({ reason: "Budget", retryAfterMs: HOUR * 1000 });
-    expect(hold({ limits: { maxAttempts: 1 } }, two)).toMatchObject({
+    expect(blocked({}, [past(25 * HOUR), ...two])).toBeUndefined();
+    expect(blocked({}, [past(23 * HOUR), ...two])).toMatchObject({ reason: "Budget", retryAfterMs: HOUR * 1000 });
+    expect(blocked({ limits: { maxAttempts: 1 } }, two)).toMatchObject({
       reason: "Budget",
       retryAfterMs: 23 * HOUR * 1000,
     });
@@ -62,6 +62,8 @@ describe("the gates", () => {
     ["do not pause when a person says retry", [past(10, "Reverted", { retried: true })], undefined],
     ["do not pause after a later success", [past(10, "Reverted"), past(5)], undefined],
   ])("%s", (_, attempts, retryAfterMs) => {
-    expect(hold({}, attempts)).toEqual(retryAfterMs && expect.objectContaining({ reason: "BackingOff", retryAfterMs }));
+    expect(blocked({}, attempts)).toEqual(
+      retryAfterMs && expect.objectContaining({ reason: "BackingOff", retryAfterMs }),
+    );
   });
 });

@@ -1,3 +1,4 @@
+// The gates that look at one workload and its record. next() asks them. Pure.
 import type { FindingState } from "../api/finding.ts";
 import type { PolicySpec } from "../api/policy.ts";
 import { refOf } from "../kube/refs.ts";
@@ -22,11 +23,11 @@ export interface GateInput {
 }
 
 /** Why a plan is not carried out, and the state in which that leaves its finding. */
-export interface Hold extends Refusal {
+export interface Blocked extends Refusal {
   state: FindingState;
 }
 
-type Gate = (input: GateInput) => Hold | undefined;
+type Gate = (input: GateInput) => Blocked | undefined;
 
 const MIN_PAUSE_MS = 10_000;
 
@@ -34,7 +35,7 @@ const ownedByAnother: Gate = ({ manager, source, policy, plan, object }) => {
   // A remedy that writes to other objects asks who manages those.
   if (!manager || stepsOn(plan, refOf(object)).length === 0) return undefined;
   const owner = describeManager(ownerOf(manager, source));
-  const suggest = (reason: Hold["reason"], why: string): Hold => ({
+  const suggest = (reason: Blocked["reason"], why: string): Blocked => ({
     state: "Suggested",
     reason,
     advice: `${why}: ${howToKeep({ manager, object, plan, source })}`,
@@ -59,7 +60,7 @@ const oneAtATime: Gate = ({ record }) => {
   );
 };
 
-function keepOut(reason: Hold["reason"], why: string, attempt: Attempt): Hold {
+function untilRetry(reason: Blocked["reason"], why: string, attempt: Attempt): Blocked {
   return {
     state: "NeedsHuman",
     reason,
@@ -70,10 +71,10 @@ function keepOut(reason: Hold["reason"], why: string, attempt: Attempt): Hold {
 const rejected: Gate = ({ record, templateHash }) => {
   const last = record.proposals?.at(-1);
   if (last?.phase !== "Rejected" || last.bans.length === 0 || last.templateHash !== templateHash) return undefined;
-  return keepOut("Rejected", "A person rejected the repair of this template", last);
+  return untilRetry("Rejected", "A person rejected the repair of this template", last);
 };
 
-/** Whoever took a repair back has said no, to any other candidate too. */
+/** A person or tool that took a repair back does not want any other plan either. */
 const takenBack: Gate = ({ record, object }) => {
   const refused = record.attempts.findLast(
     ({ phase, bans, target, plan }) =>
@@ -82,8 +83,8 @@ const takenBack: Gate = ({ record, object }) => {
       target.uid === object.metadata.uid &&
       isUndone(object, plan),
   );
-  if (refused?.phase === "Undone") return keepOut("Undone", "A person undid the repair", refused);
-  return refused && keepOut("PutBack", `The repair was being verified when ${refused.message}`, refused);
+  if (refused?.phase === "Undone") return untilRetry("Undone", "A person undid the repair", refused);
+  return refused && untilRetry("PutBack", `The repair was being verified when ${refused.message}`, refused);
 };
 
 const maxAttempts: Gate = ({ policy, record, now }) => {
@@ -99,16 +100,16 @@ const maxAttempts: Gate = ({ policy, record, now }) => {
   };
 };
 
-/** An outside cause may be tried again, but it needs time to pass. */
-const pauseAfterSetback: Gate = ({ record, now }) => {
-  const setbacks = record.attempts.filter(
+/** A plan that failed for an outside cause is not banned, but waits for that cause to pass. */
+const backoff: Gate = ({ record, now }) => {
+  const failures = record.attempts.filter(
     ({ phase, bans, retried, startedAt }) =>
       (phase === "Reverted" || phase === "Failed") && bans.length === 0 && !retried && startedAt > now - DAY_MS,
   );
-  const last = setbacks.at(-1);
+  const last = failures.at(-1);
   if (!last || last !== record.attempts.at(-1)) return undefined;
   const resumeAt =
-    (last.finishedAt ?? now) + Math.max(MIN_PAUSE_MS, last.terms.stableForMs) * 4 ** (setbacks.length - 1);
+    (last.finishedAt ?? now) + Math.max(MIN_PAUSE_MS, last.terms.stableForMs) * 4 ** (failures.length - 1);
   if (resumeAt <= now) return undefined;
   return {
     state: last.phase === "Reverted" ? "Reverted" : "Waiting",
@@ -118,24 +119,13 @@ const pauseAfterSetback: Gate = ({ record, now }) => {
   };
 };
 
-/** Dry runs pass through the same gates, so that they show what Auto would do. The first objection counts. */
-const GATES: Gate[] = [ownedByAnother, suspended, oneAtATime, rejected, takenBack, maxAttempts, pauseAfterSetback];
+/** The first that blocks the plan counts. */
+const GATES: Gate[] = [ownedByAnother, suspended, oneAtATime, rejected, takenBack, maxAttempts, backoff];
 
-export function firstHold(input: GateInput): Hold | undefined {
+export function workloadGate(input: GateInput): Blocked | undefined {
   for (const gate of GATES) {
     const hold = gate(input);
     if (hold) return hold;
   }
   return undefined;
-}
-
-export const NO_RIGHT_TO_RECORD: Hold = {
-  state: "NeedsHuman",
-  reason: "MissingPermission",
-  advice:
-    "podmend may not update its records, so repairs, approvals and undos are paused as they stand. The chart grants that unless rbac.remedies is empty.",
-};
-
-export function needsHuman(refusal: Refusal): Hold {
-  return { ...refusal, state: refusal.isTemporary ? "Waiting" : "NeedsHuman" };
 }

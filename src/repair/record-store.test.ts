@@ -1,10 +1,11 @@
 // Stored records must open in every later release. Never edit the fixture or the Secret's name: add another.
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { object, reader, TARGET } from "../../test/support/objects.ts";
+import { imagePlan, object, reader, TARGET } from "../../test/support/objects.ts";
 import type { KubeWriter } from "../kube/access.ts";
 import type { Secret } from "../model/objects.ts";
 import { hashOf } from "../plan/plans.ts";
+import type { RecordV1 } from "./migrate.ts";
 import { activeAttempt, bannedPlans } from "./record.ts";
 import { RecordStore } from "./record-store.ts";
 
@@ -22,10 +23,29 @@ async function open(text: string) {
 
 describe("a version 1 record", () => {
   it("is found and read whole", async () => {
-    const { targets, record, trouble } = await open(VERSION_1);
-    expect(trouble).toBeUndefined();
-    expect(record).toEqual(JSON.parse(VERSION_1));
+    const { targets, record, unreadable } = await open(VERSION_1);
+    expect(unreadable).toBeUndefined();
+    const stored = JSON.parse(VERSION_1) as RecordV1;
+    const attempts = stored.attempts.map((attempt) => ({
+      ...attempt,
+      delivery: "Api",
+      repaired: attempt.repaired.map((part) => ({ ...part, key: "app" })),
+    }));
+    expect(record).toEqual({ ...stored, version: 2, attempts });
     expect(targets).toEqual([record.target]);
+  });
+
+  it.each<[object, object]>([
+    [{ message: "waiting for the next run" }, { waitingFor: "NextRun" }],
+    [{ message: "no step of this repair can be undone" }, { undoRefused: true }],
+    [{ message: "it cannot be undone, because its fields have been changed since" }, { undoRefused: true }],
+    [{ shares: "one image" }, { correlationKey: "one image" }],
+    [{ plan: { ...imagePlan(), action: "raise it (now at 256Mi)" } }, { plan: { baseAction: "raise it" } }],
+  ])("turns %j into a value, in attempts and in proposals", async (stored, migrated) => {
+    const v1 = JSON.parse(VERSION_1) as RecordV1;
+    const attempts = [{ ...v1.attempts[0], ...stored }];
+    const { record } = await open(JSON.stringify({ ...v1, attempts, proposals: attempts }));
+    expect(record).toMatchObject({ attempts: [migrated], proposals: [migrated] });
   });
 
   it("still bans the plan that it banned, and resumes its revert", async () => {
@@ -41,7 +61,7 @@ describe("a record that cannot be read", () => {
     ["null", "null"],
     ["from a newer release", JSON.stringify({ ...JSON.parse(VERSION_1), version: 999 })],
   ])("stops repairs when it is %s", async (_, text) => {
-    expect((await open(text)).trouble).toEqual({
+    expect((await open(text)).unreadable).toEqual({
       reason: "RecordUnreadable",
       advice: expect.stringContaining(SECRET_NAME),
     });

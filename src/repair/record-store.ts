@@ -1,12 +1,13 @@
 import { GROUP } from "../api/names.ts";
 import type { KubeWriter } from "../kube/access.ts";
-import { isStatus } from "../kube/errors.ts";
+import { isStatus, messageOf } from "../kube/errors.ts";
 import { refKey, refOf } from "../kube/refs.ts";
 import type { ObjectRef, Secret } from "../model/objects.ts";
 import type { Refusal } from "../model/plan.ts";
-import { Ledger } from "./ledger.ts";
+import { BudgetIndex } from "./budgets.ts";
+import { migrate } from "./migrate.ts";
 import { shortHash } from "../plan/plans.ts";
-import { activeAttempt, emptyRecord, isEmpty, RECORD_VERSION, type RepairRecord } from "./record.ts";
+import { activeAttempt, emptyRecord, isEmpty, type RepairRecord } from "./record.ts";
 
 const RECORD_LABEL = `${GROUP}/record`;
 const RECORD_KEY = "record.json";
@@ -14,33 +15,29 @@ const RECORD_KEY = "record.json";
 const MAX_NEW_RECORD_BYTES = 900 * 1024;
 
 /** A record and the version of its Secret, so that a write never lands on top of another. */
-export interface Stored {
+export interface StoredRecord {
   record: RepairRecord;
   secret?: Secret;
   /** Set when the record may exist but cannot be had. No repair may begin then. */
-  trouble?: Refusal;
+  unreadable?: Refusal;
 }
 
 function decode(secret: Secret): RepairRecord | undefined {
   try {
-    const record = JSON.parse(Buffer.from(secret.data?.[RECORD_KEY] ?? "", "base64").toString()) as RepairRecord;
-    return record.version === RECORD_VERSION && record.target.name && Array.isArray(record.attempts)
-      ? record
-      : undefined;
+    const record = migrate(
+      JSON.parse(Buffer.from(secret.data?.[RECORD_KEY] ?? "", "base64").toString()) as RepairRecord,
+    );
+    return record?.target.name && Array.isArray(record.attempts) ? record : undefined;
   } catch {
     return undefined;
   }
-}
-
-export function fitsInSecret(record: RepairRecord): boolean {
-  return Buffer.byteLength(JSON.stringify(record)) <= MAX_NEW_RECORD_BYTES;
 }
 
 /** Keeps records as Secrets in the operator's namespace, out of tenants' reach. */
 export class RecordStore {
   /** The Secrets that may exist, so that a workload that was never repaired costs no request. */
   private readonly names = new Set<string>();
-  readonly ledger = new Ledger();
+  readonly budgets = new BudgetIndex();
 
   constructor(
     private readonly kube: KubeWriter,
@@ -53,7 +50,7 @@ export class RecordStore {
   }
 
   isUnderRepair(target: ObjectRef): boolean {
-    return this.ledger.holdsSlot(this.secretRef(target).name);
+    return this.budgets.countsTowardConcurrency(this.secretRef(target).name);
   }
 
   /** The workloads that have a record. A read-only install may not see any. */
@@ -64,7 +61,7 @@ export class RecordStore {
       for await (const secret of this.kube.list<Secret>(collection, { labelSelector: RECORD_LABEL })) {
         this.names.add(secret.metadata.name);
         const record = decode(secret);
-        this.ledger.note(secret.metadata.name, record);
+        this.budgets.note(secret.metadata.name, record);
         if (record) targets.push(record.target);
       }
     } catch (error) {
@@ -73,7 +70,7 @@ export class RecordStore {
     return targets;
   }
 
-  async read(target: ObjectRef): Promise<Stored> {
+  async read(target: ObjectRef): Promise<StoredRecord> {
     const empty = emptyRecord(target);
     const ref = this.secretRef(target);
     if (!this.names.has(ref.name)) return { record: empty };
@@ -81,30 +78,48 @@ export class RecordStore {
       const secret = await this.kube.get<Secret>(ref);
       if (!secret) this.names.delete(ref.name);
       const record = secret ? decode(secret) : empty;
-      this.ledger.note(ref.name, secret && record);
+      this.budgets.note(ref.name, secret && record);
       if (record) return { record, secret };
       const advice = `The record in Secret ${this.namespace}/${ref.name} is damaged, or from a newer podmend. Upgrade podmend, or delete the Secret to forget this workload's earlier repairs.`;
-      return { record: empty, trouble: { reason: "RecordUnreadable", advice } };
+      return { record: empty, unreadable: { reason: "RecordUnreadable", advice } };
     } catch (error) {
       if (!isStatus(error, 403)) throw error;
       const advice = `podmend may not read Secrets in its namespace ${this.namespace}, where it records each repair before making it. The chart grants that unless rbac.remedies is empty.`;
-      return { record: empty, trouble: { reason: "MissingPermission", advice } };
+      return { record: empty, unreadable: { reason: "MissingPermission", advice } };
     }
   }
 
   /** Rejects with a conflict if the Secret changed since it was read. An empty record is deleted. */
-  async write({ secret }: Stored, record: RepairRecord): Promise<Stored> {
+  async write({ secret }: StoredRecord, record: RepairRecord): Promise<StoredRecord> {
     const { name, namespace } = this.secretRef(record.target);
     if (isEmpty(record)) {
       if (secret) await this.kube.delete(refOf(secret), secret.metadata.resourceVersion);
-      this.ledger.note(name, undefined);
+      this.budgets.note(name, undefined);
       return { record };
     }
     // A write whose answer is lost may have begun an attempt, so that counts until the record is read again.
-    if (activeAttempt(record)) this.ledger.note(name, record);
+    if (activeAttempt(record)) this.budgets.note(name, record);
     const written = await this.put(secret, { name, namespace }, record);
-    this.ledger.note(name, record);
+    this.budgets.note(name, record);
     return { record, secret: written };
+  }
+
+  /** Like `write`, for a record with a new plan in it, which may be refused. */
+  async writePlan(stored: StoredRecord, record: RepairRecord): Promise<StoredRecord | Refusal> {
+    if (Buffer.byteLength(JSON.stringify(record)) > MAX_NEW_RECORD_BYTES)
+      return {
+        reason: "RecordTooLarge",
+        advice: "The plan and its undo do not fit in a Secret: make the change yourself.",
+      };
+    try {
+      return await this.write(stored, record);
+    } catch (error) {
+      if (!isStatus(error, 403, 404)) throw error;
+      // Reading again takes the refused attempt out of the budgets.
+      await this.read(record.target);
+      const advice = `podmend records each repair in the namespace ${this.namespace} first, and cannot: ${messageOf(error)}. Create the namespace, or name another with --operator-namespace.`;
+      return { reason: "CannotRecord", advice };
+    }
   }
 
   private put(

@@ -6,7 +6,7 @@ import type { Plan } from "../model/plan.ts";
 import type { Ownership } from "./field-owners.ts";
 import type { Source } from "../gitops/source.ts";
 
-export const RECORD_VERSION = 1;
+export const RECORD_VERSION = 2;
 export const DAY_MS = 24 * 60 * 60_000;
 
 /** The policy's terms when the attempt began. Editing the policy does not move the goalposts. */
@@ -25,15 +25,21 @@ export interface Baseline {
   earlierRuns: Record<string, Record<string, number>>;
 }
 
-/** One container that an attempt repairs, with what its finding needs once the failing pods are gone. */
+/** One problem that an attempt repairs, with what its finding needs once the failing pods are gone. */
 export interface Repaired extends Pick<Finding, "cause" | "confidence" | "summary" | "firstSeen"> {
-  container: string;
+  key: string;
+  container?: string;
   action: string;
-  /** Of this container's own plan, which is what a ban names. */
+  /** `action` without the value that an escalation has reached. */
+  baseAction?: string;
+  /** Of this problem's own plan, which is what a ban names. */
   planHash: string;
   /** Where its fix belongs, kept so that a `Mitigated` finding need not ask again. */
   source?: Source;
 }
+
+/** `NextRun` is a CronJob's next Job, or the first replica of a workload that is scaled to zero. */
+export type WaitingFor = "NextRun" | "OtherRepair" | "Step";
 
 /** Times are milliseconds since the epoch. */
 export interface Attempt {
@@ -43,7 +49,9 @@ export interface Attempt {
   target: ObjectRef;
   /** Of a failing pod, to tell which policy has a say once that pod is gone. */
   podLabels?: Labels;
-  plan: Plan;
+  plan: Plan & Pick<Repaired, "baseAction">;
+  /** How the plan reaches the cluster. */
+  delivery: "Api";
   planHash: string;
   repaired: Repaired[];
   terms: Terms;
@@ -57,7 +65,11 @@ export interface Attempt {
   stepsToUndo?: number;
   /** How a revert that is under way will end. */
   endsAs?: RemediationPhase;
+  /** For people. Nothing is decided from it. */
   message?: string;
+  waitingFor?: WaitingFor;
+  /** A person asked for an undo that could not be made. */
+  undoRefused?: boolean;
   podsDeleted: number;
   startedAt: number;
   /** When the latest step, or in a revert the last undo, was done. */
@@ -73,8 +85,8 @@ export interface Attempt {
   madeProgress?: boolean;
   /** The workload's template when it was planned, for which a rejection holds. */
   templateHash?: string;
-  /** Its cause, where other workloads may have the same. */
-  shares?: string;
+  /** Equal for attempts whose problems have one cause, such as one bad image. */
+  correlationKey?: string;
 }
 
 /** All that podmend remembers of one workload, oldest attempt first. */
@@ -102,24 +114,18 @@ export function openProposal({ proposals }: RepairRecord): Attempt | undefined {
   return proposals?.find(({ phase }) => phase === "AwaitingApproval");
 }
 
-export function actionCommand(wish: UserAction, { target, name, planHash }: Attempt): string {
-  return `kubectl -n ${target.namespace} annotate remediation ${name} ${actionAnnotation(wish)}=${planHash}`;
+export function actionCommand(action: UserAction, { target, name, planHash }: Attempt): string {
+  return `kubectl -n ${target.namespace} annotate remediation ${name} ${actionAnnotation(action)}=${planHash}`;
 }
 
 export function bannedPlans(record: RepairRecord): string[] {
   return record.attempts.flatMap(({ bans }) => bans);
 }
 
-export function plansTakenBack({ attempts }: RepairRecord, { uid }: ObjectRef): Plan[] {
-  const didNotStay = (attempt: Attempt): boolean =>
-    !isActive(attempt) && attempt.phase !== "Succeeded" && !attempt.retried;
-  return attempts.filter((attempt) => attempt.target.uid === uid && didNotStay(attempt)).map(({ plan }) => plan);
-}
-
-/** The newest attempt on this container of this very object, not of an earlier one with its name. */
-export function lastAttemptOn(record: RepairRecord, target: ObjectRef, container: string): Attempt | undefined {
+/** The newest attempt on this problem of this very object, not of an earlier one with its name. */
+export function lastAttemptOn(record: RepairRecord, target: ObjectRef, key: string): Attempt | undefined {
   return record.attempts.findLast(
-    (attempt) => attempt.target.uid === target.uid && attempt.repaired.some((part) => part.container === container),
+    (attempt) => attempt.target.uid === target.uid && attempt.repaired.some((part) => part.key === key),
   );
 }
 

@@ -90,3 +90,9 @@ export function timeOf(timestamp: string | null | undefined): number {
 export function allContainers({ initContainers = [], containers }: PodSpec): Container[] {
   return [...initContainers, ...containers];
 }
+
+/** How many runs of the container are over. */
+export function endedRuns({ status: { restartCount, state, lastState } }: PodContainer): number {
+  const currentIsOver = state?.terminated ?? (state?.waiting && lastState?.terminated);
+  return restartCount + (currentIsOver ? 1 : 0);
+}

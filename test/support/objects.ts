@@ -153,7 +153,10 @@ export function attempt(more: Partial<Attempt> = {}): Attempt {
     target: TARGET,
     plan,
     planHash: "hash",
-    repaired: [{ container: "app", action: plan.action, planHash: "hash", cause, confidence, summary, firstSeen }],
+    delivery: "Api",
+    repaired: [
+      { key: "app", container: "app", action: plan.action, planHash: "hash", cause, confidence, summary, firstSeen },
+    ],
     terms: { stableForMs: 60_000, timeoutMs: 600_000, pullTimeoutMs: 1_800_000, toleratedCrashes: 2 },
     baseline: { readyPods: 0, healthyContainers: [], earlierRuns: {} },
     ownership: [[]],
@@ -167,7 +170,7 @@ export function attempt(more: Partial<Attempt> = {}): Attempt {
 }
 
 export function record(...attempts: Attempt[]): RepairRecord {
-  return { version: 1, target: { ...TARGET, uid: undefined }, attempts };
+  return { version: 2, target: { ...TARGET, uid: undefined }, attempts };
 }
 
 export function policy(spec: unknown = {}, name = "default"): Policy {

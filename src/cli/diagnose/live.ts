@@ -1,4 +1,5 @@
-import { assess, type AssessTools } from "../../analysis/analyze.ts";
+import { analyze, reportableAt } from "../../analysis/analyze.ts";
+import type { AnalysisTools } from "../../analysis/analyzer.ts";
 import { policiesOf } from "../../analysis/read-policy.ts";
 import type { Correlated } from "../../diagnosis/roots.ts";
 import { caveatOf, openFinding } from "../../findings/findings.ts";
@@ -8,11 +9,10 @@ import { partOf, readPart } from "../../kube/parts.ts";
 import { describeRef, refKey, refOf } from "../../kube/refs.ts";
 import type { KubeObject, Pod } from "../../model/objects.ts";
 import type { Report, ReportedFinding, Unchecked } from "../../model/report.ts";
-import { type Failure, failuresOf, ripeAt, samplesOf, type Scene } from "../../operator/failures.ts";
-import { firstHold } from "../../repair/gates.ts";
+import { type HandledProblem, problemsOf, type WorkloadSnapshot } from "../../analysis/problems.ts";
+import { next } from "../../repair/next.ts";
 import { emptyRecord } from "../../repair/record.ts";
 import { readWorkload, workloadOf } from "../../workloads/adapters.ts";
-import { managerOf } from "../../workloads/managers.ts";
 import { traceLineage } from "../../workloads/owners.ts";
 import { SharedReads } from "../../workloads/shared-reads.ts";
 import { type Scope, suspectPods } from "./scope.ts";
@@ -24,7 +24,7 @@ const BY_THE_OPERATOR = "The operator does this in Auto, checks that it holds an
 
 type Result = { item?: Correlated<ReportedFinding>; unchecked: Unchecked[] };
 
-async function scenesOf(kube: KubeReader, reads: SharedReads, pods: Pod[]): Promise<Scene[]> {
+async function snapshotsOf(kube: KubeReader, reads: SharedReads, pods: Pod[]): Promise<WorkloadSnapshot[]> {
   const policies = await policiesOf(kube);
   const groups = new Map<string, { top: KubeObject; pods: Pod[] }>();
   for (const pod of pods) {
@@ -33,7 +33,7 @@ async function scenesOf(kube: KubeReader, reads: SharedReads, pods: Pod[]): Prom
     group.pods.push(pod);
     groups.set(refKey(refOf(top)), group);
   }
-  const scenes: Scene[] = [];
+  const snapshots: WorkloadSnapshot[] = [];
   for (const { top, pods: itsPods } of groups.values()) {
     const read = await partOf(() => readWorkload(kube, refOf(top)));
     if (read.state === "absent") continue;
@@ -41,56 +41,62 @@ async function scenesOf(kube: KubeReader, reads: SharedReads, pods: Pod[]): Prom
     const bare = { apiVersion: "v1", kind: "Namespace", name: workload.ref.namespace ?? "" };
     const found = await readPart(reads, bare);
     const namespace = found.state === "present" ? found.value : { ...bare, metadata: { name: bare.name } };
-    scenes.push({
+    snapshots.push({
       workload,
       namespace,
-      record: emptyRecord(workload.ref),
       pods: itsPods,
       policies,
       now: Date.now(),
       includesOptedOut: true,
     });
   }
-  return scenes;
+  return snapshots;
 }
 
-async function resultOf(
-  tools: AssessTools,
-  { workload, namespace, record, now }: Scene,
-  failure: Failure,
-): Promise<Result> {
-  const { container, instances } = failure;
-  const policy = { ...failure.policy.spec, suspend: false };
-  const question = {
-    workload,
-    namespaceLabels: namespace.metadata.labels ?? {},
-    policy,
-    samples: samplesOf(failure, workload),
-    bannedPlans: [],
-  };
-  const { diagnosis, plan, source, hold: refusal, correlation, gaps, isBenign } = await assess(tools, question);
-  const unchecked = gaps.map(({ what, why }) => ({ what: `${what} of ${describeRef(workload.ref)}`, why }));
+const NO_BUDGETS = { usageOf: () => [], isStorm: () => false, isShared: () => false };
+
+async function resultOf(tools: AnalysisTools, snapshot: WorkloadSnapshot, found: HandledProblem): Promise<Result> {
+  const { workload, namespace, now } = snapshot;
   // A person who asks is told of a container that is down even before it has crashed `minRestarts` times.
-  const runsAgain = instances.every(({ status }) => status.state?.running);
-  if (isBenign || (runsAgain && ripeAt(failure, diagnosis) > now)) return { unchecked };
-  const { object } = workload;
-  const hold = plan ? firstHold({ plan, policy, object, manager: managerOf(object), source, record, now }) : refusal;
-  const draft = openFinding(
-    { workload, container, failingPods: instances.map(({ pod }) => pod) },
-    { diagnosis, plan, source, hold },
-  );
-  const advice = hold ? draft.advice : [BY_THE_OPERATOR, caveatOf(workload, plan, source)].filter(Boolean).join(" ");
+  const problem = {
+    ...found,
+    policy: { ...found.policy, spec: { ...found.policy.spec, suspend: false, minRestarts: 0 } },
+  };
+  const namespaceLabels = namespace.metadata.labels ?? {};
+  const analysis = await analyze(tools, { problem: found, workload, namespaceLabels, bannedPlans: [] });
+  const { diagnosis, plan, source, correlation, gaps, isBenign } = analysis;
+  const unchecked = gaps.map(({ what, why }) => ({ what: `${what} of ${describeRef(workload.ref)}`, why }));
+  const runsAgain =
+    found.symptom.kind === "ContainerFailing" && found.symptom.instances.every(({ status }) => status.state?.running);
+  if (isBenign || (runsAgain && reportableAt(found, diagnosis) > now)) return { unchecked };
+  const problems = [{ problem, cached: { analysis, isFresh: true, staleAt: Infinity } }];
+  const record = emptyRecord(workload.ref);
+  const [decision] = next({
+    ...snapshot,
+    record,
+    problems,
+    budgets: NO_BUDGETS,
+    dryRun: true,
+    canRecord: false,
+  }).decisions;
+  const blocked = decision?.kind === "blocked" ? decision.blocked : undefined;
+  const draft = openFinding({ ...problem, workload, failingPods: problem.pods }, { ...analysis, blocked });
+  const advice = blocked ? draft.advice : [BY_THE_OPERATOR, caveatOf(workload, plan, source)].filter(Boolean).join(" ");
   return { item: { finding: reported({ ...draft, advice }, diagnosis.evidence), correlation }, unchecked };
 }
 
-export async function diagnoseLive(kube: KubeReader, registry: AssessTools["registry"], scope: Scope): Promise<Report> {
+export async function diagnoseLive(
+  kube: KubeReader,
+  registry: AnalysisTools["registry"],
+  scope: Scope,
+): Promise<Report> {
   const suspects = await suspectPods(kube, scope);
   if (suspects.state === "denied") return reportOf([], [{ what: "the pods", why: suspects.detail }]);
   const reads = new SharedReads(kube);
   const tools = { kube, registry, nodes: () => reads.nodes() };
-  const scenes = await scenesOf(kube, reads, suspects.state === "present" ? suspects.value : []);
-  const work = scenes.flatMap((scene) => failuresOf(scene).failures.map((failure) => ({ scene, failure })));
-  const results = await pLimit(AT_ONCE).map(work, ({ scene, failure }) => resultOf(tools, scene, failure));
+  const snapshots = await snapshotsOf(kube, reads, suspects.state === "present" ? suspects.value : []);
+  const work = snapshots.flatMap((snapshot) => problemsOf(snapshot).problems.map((problem) => ({ snapshot, problem })));
+  const results = await pLimit(AT_ONCE).map(work, ({ snapshot, problem }) => resultOf(tools, snapshot, problem));
   return reportOf(
     results.flatMap(({ item }) => item ?? []),
     results.flatMap(({ unchecked }) => unchecked),

@@ -3,7 +3,8 @@ import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { controller, crashing, object, pod } from "../../../test/support/objects.ts";
 import type { Plan } from "../../model/plan.ts";
-import { describeSteps, hashOf } from "../../plan/plans.ts";
+import { hashOf } from "../../plan/plans.ts";
+import { describeSteps } from "../../repair/steps/index.ts";
 import { job } from "../../workloads/kinds/job.ts";
 import {
   chartContent,

@@ -146,7 +146,7 @@ export class Rules {
     this.starts.push({ app, at: now });
     const since = (hours: number) => this.starts.filter(({ at }) => at > now - hours * HOUR * 1000);
     // One that waits for a first replica has given up its slot.
-    const busy = this.underWay().filter(({ message }) => message !== "waiting for the next run");
+    const busy = this.underWay().filter(({ waitingFor }) => waitingFor !== "NextRun");
     this.require(since(24).filter((start) => start.app === app).length <= limits.maxAttempts, "maxAttempts holds");
     this.require(since(1).length <= limits.maxPerHour, "maxPerHour holds");
     this.require(busy.length <= limits.maxConcurrent, "maxConcurrent holds");

@@ -1,0 +1,51 @@
+import type { Symptom } from "../detect/problem.ts";
+import type { Correlation } from "../diagnosis/roots.ts";
+import type { EvidenceGap } from "../evidence/gaps.ts";
+import type { Source } from "../gitops/source.ts";
+import type { KubeReader } from "../kube/access.ts";
+import type { Diagnosis } from "../model/diagnosis.ts";
+import type { ImageReader } from "../model/image.ts";
+import type { Labels, Node } from "../model/objects.ts";
+import type { Plan, Refusal, Step } from "../model/plan.ts";
+import type { Workload } from "../workloads/workload.ts";
+import type { HandledProblem } from "./problems.ts";
+
+export interface AnalysisTools {
+  kube: KubeReader;
+  registry: { readerFor(pullSecrets: string[]): ImageReader };
+  nodes: () => Promise<Node[]>;
+}
+
+export interface AnalysisRequest<S extends Symptom = Symptom> {
+  problem: HandledProblem<S>;
+  workload: Workload;
+  namespaceLabels: Labels;
+  /** The hashes of plans that were tried and failed. */
+  bannedPlans: string[];
+  /** The plans of this workload that were undone. */
+  takenBack?: Plan[];
+  /** The steps that earlier attempts have made, oldest first. */
+  pastWrites?: { steps: Step[]; at: number }[];
+  /** Each run may fail for a new reason, so an analysis holds for one run only. */
+  afterEveryRun?: boolean;
+}
+
+/** A diagnosis, and a plan or the reason why there is none. */
+export type Analysis = {
+  diagnosis: Diagnosis;
+  correlation: Correlation;
+  gaps: EvidenceGap[];
+  /** The pod is only slow to start. */
+  isBenign: boolean;
+  /** Where the plan's change belongs, if another tool manages the workload. */
+  source?: Source;
+} & ({ plan: Plan; refusal?: undefined } | { plan?: undefined; refusal: Refusal });
+
+/** All that depends on the kind of symptom, once it is detected. */
+export interface Analyzer<S extends Symptom> {
+  analyze(tools: AnalysisTools, request: AnalysisRequest<S>): Promise<Analysis>;
+  /** While this stays the same, the analysis is not made again before it is due. */
+  signature(request: AnalysisRequest<S>): unknown;
+  /** When the problem is worth a finding: 0 for now, and Infinity for not until something else happens. */
+  reportableAt(problem: HandledProblem<S>, diagnosis: Diagnosis): number;
+}

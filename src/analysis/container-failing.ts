@@ -1,0 +1,115 @@
+import { CONFIDENCES } from "../api/finding.ts";
+import type { ContainerFailing, Problem } from "../detect/problem.ts";
+import { correlationOf } from "../diagnosis/roots.ts";
+import { showsStall } from "../evidence/events.ts";
+import { gapsOf } from "../evidence/gaps.ts";
+import { findSource } from "../gitops/index.ts";
+import { isStatus } from "../kube/errors.ts";
+import type { Diagnosis } from "../model/diagnosis.ts";
+import { REMEDIES } from "../remedies/index.ts";
+import {
+  containerNamed,
+  endedRuns,
+  hasEnded,
+  type PodContainer,
+  restartsAfter,
+  timeOf,
+} from "../workloads/containers.ts";
+import { cannotPull, isStarting } from "../workloads/failures.ts";
+import { startsSameProgram } from "../workloads/revisions.ts";
+import type { Workload } from "../workloads/workload.ts";
+import type { Analysis, AnalysisRequest, AnalysisTools, Analyzer } from "./analyzer.ts";
+import { type Examination, examine } from "./collect-evidence.ts";
+import { planFor } from "./planning.ts";
+import type { HandledProblem } from "./problems.ts";
+import { caseOf } from "./remedy-context.ts";
+
+/** For a container that cannot restart, this much time stands for one of `minRestarts`. */
+const MS_PER_RESTART = 5000;
+const MAX_SAMPLES = 3;
+
+/** The same for pods that fail alike, and across the kubelet's retries. */
+function failureSignature({ spec, status }: PodContainer): string {
+  const waiting = status.state?.waiting?.reason;
+  const run = status.state?.terminated ?? status.lastState?.terminated;
+  if (cannotPull(status)) return `${spec.image} cannot be pulled`;
+  if (!run || waiting?.startsWith("Create")) return `${spec.image} ${waiting}`;
+  return `${spec.image} ${status.imageID} ${run.reason} ${run.exitCode}`;
+}
+
+/** One pod for each failure signature, so that log reads grow with workloads and not with pods. */
+export function samplesOf(
+  { key, symptom: { instances } }: Problem<ContainerFailing>,
+  workload: Workload,
+): PodContainer[] {
+  const inTemplate = containerNamed(workload.podSpec, key);
+  const current = instances.filter(({ spec }) => startsSameProgram(spec, inTemplate));
+  // The newest pod of each signature is kept, since it knows best what an injector does today.
+  const newestFirst = (current.length > 0 ? current : instances).toSorted(
+    ({ pod: { metadata: a } }, { pod: { metadata: b } }) =>
+      timeOf(b.creationTimestamp) - timeOf(a.creationTimestamp) || a.name.localeCompare(b.name),
+  );
+  const samples = new Map<string, PodContainer>();
+  for (const instance of newestFirst)
+    if (!samples.has(failureSignature(instance))) samples.set(failureSignature(instance), instance);
+  return [...samples.values()].slice(0, MAX_SAMPLES);
+}
+
+function isSlowStart({ evidence: { status, events } }: Examination): boolean {
+  return isStarting(status) && !showsStall(events);
+}
+
+async function analyze(tools: AnalysisTools, request: AnalysisRequest<ContainerFailing>): Promise<Analysis> {
+  const { problem, workload } = request;
+  const [policy, samples] = [problem.policy.spec, samplesOf(problem, workload)];
+  const examinations = await Promise.all(samples.map((sample) => examine(tools, workload.object, sample)));
+  const doubt = (found: Examination): number =>
+    isSlowStart(found) ? CONFIDENCES.length : CONFIDENCES.indexOf(found.diagnosis.confidence);
+  const surest = examinations.reduce((best, other) => (doubt(other) < doubt(best) ? other : best));
+  const { diagnosis, evidence } = surest;
+  const known = {
+    diagnosis,
+    correlation: correlationOf(diagnosis, evidence),
+    gaps: gapsOf(evidence),
+    isBenign: isSlowStart(surest),
+  };
+  try {
+    const result = await planFor(REMEDIES, policy, diagnosis, () =>
+      caseOf(tools, { ...request, policy, samples }, surest),
+    );
+    if (!("steps" in result)) return { ...known, refusal: result };
+    return { ...known, plan: result, source: await findSource(tools.kube, workload.object, result) };
+  } catch (error) {
+    if (!isStatus(error, 403)) throw error;
+    const advice = `podmend could not plan a repair: ${error.message}. ${diagnosis.advice}`;
+    return { ...known, refusal: { reason: "MissingPermission", advice } };
+  }
+}
+
+function signature({ problem, workload, afterEveryRun }: AnalysisRequest<ContainerFailing>): unknown {
+  const samples = samplesOf(problem, workload);
+  const runs = afterEveryRun ? samples.map((sample) => [sample.pod.metadata.uid, endedRuns(sample)]) : [];
+  return [workload.podSpec, workload.obstacle, runs, samples.map(failureSignature).toSorted()];
+}
+
+function reportableAt(
+  { symptom: { instances }, policy }: HandledProblem<ContainerFailing>,
+  diagnosis: Diagnosis,
+): number {
+  const { minRestarts } = policy.spec;
+  if (diagnosis.confidence === "Confirmed" && diagnosis.lasting) return 0;
+  const times = instances.map((instance) => {
+    const { pod, status } = instance;
+    const { restartCount, state, lastState } = status;
+    if (restartCount >= minRestarts) return 0;
+    const run = state?.terminated ?? lastState?.terminated;
+    const staysDown = hasEnded(pod) || (run !== undefined && !restartsAfter(instance, run.exitCode));
+    const cannotStart =
+      state?.waiting !== undefined && !["CrashLoopBackOff", "RunContainerError"].includes(state.waiting.reason ?? "");
+    const since = timeOf(state?.terminated?.finishedAt ?? pod.metadata.creationTimestamp);
+    return staysDown || cannotStart ? since + minRestarts * MS_PER_RESTART : Infinity;
+  });
+  return times.reduce((a, b) => Math.min(a, b), Infinity);
+}
+
+export const containerFailing: Analyzer<ContainerFailing> = { analyze, signature, reportableAt };

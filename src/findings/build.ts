@@ -1,0 +1,97 @@
+// A workload's findings, from next()'s decisions and its record. What was reported before only fills in while there is nothing new.
+import type { HandledProblem } from "../analysis/problems.ts";
+import type { KubeReader } from "../kube/access.ts";
+import type { Pod } from "../model/objects.ts";
+import { changesPutBack } from "../plan/plans.ts";
+import { type Decision, pauseOf, type State } from "../repair/next.ts";
+import { type Attempt, DAY_MS, isActive, lastAttemptOn, openProposal } from "../repair/record.ts";
+import { type Entry, isOpen } from "./board.ts";
+import {
+  activeFinding,
+  type Draft,
+  identityOf,
+  openFinding,
+  repairedFinding,
+  revertedFinding,
+  type Subject,
+  uncheckedOf,
+} from "./findings.ts";
+import { pendingSourceChange } from "./mitigation.ts";
+
+/** Just after a revert, the restored pods have not had time to fail again. */
+export const REVERT_LINGERS_MS = 15_000;
+
+export interface BuildInput {
+  kube: KubeReader;
+  state: State;
+  /** All that fail, those that a repair has left behind too. */
+  pods: Pod[];
+  problems: HandledProblem[];
+  decisions: Decision[];
+  previous: (key: string) => Entry | undefined;
+}
+
+function ofDecision(
+  { state: { record }, previous }: BuildInput,
+  subject: Subject,
+  decision: Decision,
+  last?: Attempt,
+): Entry<Draft> | undefined {
+  const { kind, problem, cached } = decision;
+  const before = previous(problem.key);
+  const wasOpen = before !== undefined && isOpen(before.finding);
+  const common = {
+    policy: problem.policy.name,
+    correlation: cached ? cached.analysis.correlation : before?.correlation,
+  };
+  // An open finding stays through a restart of its pods, although the new ones are below the threshold.
+  const blocked = kind === "blocked" || (kind === "belowThreshold" && wasOpen) ? decision.blocked : undefined;
+  if (cached && (blocked || kind === "wouldFix")) {
+    const proposal = blocked?.reason === "Rejected" ? record.proposals?.at(-1) : openProposal(record);
+    const finding = openFinding(subject, {
+      ...cached.analysis,
+      blocked,
+      last,
+      proposal,
+      missingRights: cached.rights?.missing?.advice,
+    });
+    return { ...common, finding: { ...finding, unchecked: uncheckedOf(cached.analysis.gaps) } };
+  }
+  return wasOpen && before.finding.state !== "Fixing"
+    ? { ...common, finding: { ...before.finding, ...identityOf(subject) } }
+    : undefined;
+}
+
+async function entryOf(input: BuildInput, key: string): Promise<Entry<Draft> | undefined> {
+  const { workload, record, now } = input.state;
+  const problem = input.problems.find((each) => each.key === key);
+  const last = lastAttemptOn(record, workload.ref, key);
+  const part = last?.repaired.find((each) => each.key === key);
+  const subject = { workload, key, container: (problem ?? part)?.container, failingPods: problem?.pods ?? [] };
+  if (last && part && isActive(last))
+    return { policy: last.policy, finding: activeFinding(subject, last, part, pauseOf(last, input.state)) };
+
+  const decision = input.decisions.find((each) => each.problem === problem);
+  const open = decision && ofDecision(input, subject, decision, last);
+  if (open || !last || !part) return open;
+
+  const { policy, phase, plan, madeProgress, finishedAt = 0 } = last;
+  if (phase === "Reverted" && now - finishedAt < REVERT_LINGERS_MS)
+    return { policy, finding: revertedFinding(subject, last, part) };
+  if (phase !== "Succeeded" || madeProgress || changesPutBack(workload.object, plan).length > 0) return undefined;
+  const unfinished = await pendingSourceChange(input.kube, workload, last);
+  if (!unfinished && now - finishedAt >= DAY_MS) return undefined;
+  return { policy, finding: repairedFinding(subject, last, part, { unfinished, leftBehind: input.pods }) };
+}
+
+/** One finding for each problem that exists or was repaired. */
+export async function buildFindings(input: BuildInput): Promise<Entry<Draft>[]> {
+  const { record, policies } = input.state;
+  const keys = new Set(
+    [...input.problems, ...record.attempts.flatMap(({ repaired }) => repaired)].map(({ key }) => key),
+  );
+  const entries = await Promise.all([...keys].toSorted().map((key) => entryOf(input, key)));
+  return entries
+    .filter((entry) => entry !== undefined)
+    .filter(({ policy }) => policies.some(({ name }) => name === policy));
+}

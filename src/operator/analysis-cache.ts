@@ -1,0 +1,114 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Logger } from "pino";
+import { signatureOf } from "../analysis/analyze.ts";
+import type { Analysis, AnalysisRequest } from "../analysis/analyzer.ts";
+import { type Backoff, backoffMs } from "../kube/backoff.ts";
+import { messageOf } from "../kube/errors.ts";
+import { WorkQueue } from "../kube/queue.ts";
+import type { CachedAnalysis } from "../repair/next.ts";
+import { hasEnded } from "../workloads/containers.ts";
+
+const RECHECK_PLAN_MS = 5 * 60_000;
+const RECHECK_REFUSAL: Backoff = { baseMs: 2000, maxMs: 5 * 60_000 };
+const RECHECK_UNPROVED: Backoff = { baseMs: 1000, maxMs: 60_000 };
+/** A plan older than this is made again before it is carried out. */
+const FRESH_FOR_MS = 10_000;
+
+interface CacheEntry {
+  signature: string;
+  /** Present while an analysis is queued or running. */
+  pending?: AnalysisRequest;
+  result?: { analysis: Analysis; at: number; staleAt: number; repeats: number };
+}
+
+function lifetimeOf({ refusal }: Analysis, { problem: { pods } }: AnalysisRequest, repeats: number): number {
+  if (!refusal) return RECHECK_PLAN_MS;
+  // The log of a pod that has ended will not change.
+  if (refusal.reason === "NoRemedy" && repeats > 1 && pods.length > 0 && pods.every(hasEnded)) return Infinity;
+  return Math.max(
+    refusal.retryAfterMs ?? 0,
+    backoffMs(repeats, refusal.reason === "NotProved" ? RECHECK_UNPROVED : RECHECK_REFUSAL),
+  );
+}
+
+/** A finding whose text differs only in times and ids is no news, and must not cause a write. */
+function isSameButForNumbers(a: Analysis, b: Analysis): boolean {
+  const shape = ({ diagnosis: { cause, confidence, summary }, refusal, gaps }: Analysis): string =>
+    [cause, confidence, summary, refusal?.reason, ...gaps.flatMap(({ what, isTransient }) => (isTransient ? [] : what))]
+      .join()
+      .replace(/\b[\da-f]{6,}\b|\d+/gi, "0");
+  const saysTheSame =
+    a.refusal !== undefined && isDeepStrictEqual(a.refusal, b.refusal) && a.refusal.reason !== "NotProved";
+  return (a.refusal?.reason === "NoRemedy" || saysTheSame) && shape(a) === shape(b);
+}
+
+/** Analyzes in the background, since reading an image can take minutes and must not hold up any repair's check or revert. */
+export class AnalysisCache {
+  readonly queue: WorkQueue;
+  /** By target, then by problem. */
+  private readonly entries = new Map<string, Map<string, CacheEntry>>();
+
+  constructor(
+    private readonly options: {
+      analyze(request: AnalysisRequest): Promise<Analysis>;
+      onResult(target: string): void;
+      log: Logger;
+      now(): number;
+    },
+  ) {
+    this.queue = new WorkQueue({
+      concurrency: 6,
+      reconcile: (key) => this.run(key),
+      onError: (key, error) => options.log.warn({ key, error: messageOf(error) }, "could not assess a failure"),
+    });
+  }
+
+  /** The last analysis for this very request, if there is one. A new one is queued when it is due. */
+  get(target: string, request: AnalysisRequest): CachedAnalysis | undefined {
+    const { key } = request.problem;
+    const ofTarget = this.entries.get(target) ?? new Map<string, CacheEntry>();
+    const signature = signatureOf(request);
+    const known = ofTarget.get(key);
+    const entry = known?.signature === signature ? known : { signature };
+    this.entries.set(target, ofTarget.set(key, entry));
+    const now = this.options.now();
+    const { result } = entry;
+    if (!result || result.staleAt <= now) {
+      if (!entry.pending) this.queue.add(`${target} ${key}`);
+      entry.pending = request;
+    }
+    return (
+      result && {
+        analysis: result.analysis,
+        isFresh: now - result.at < FRESH_FOR_MS,
+        staleAt: entry.pending ? Infinity : result.staleAt,
+      }
+    );
+  }
+
+  expire(target: string, key: string): void {
+    const result = this.entries.get(target)?.get(key)?.result;
+    if (result) result.staleAt = 0;
+  }
+
+  keepOnly(target: string, keys: string[]): void {
+    const ofTarget = this.entries.get(target);
+    for (const key of ofTarget?.keys() ?? []) if (!keys.includes(key)) ofTarget?.delete(key);
+    if (ofTarget?.size === 0) this.entries.delete(target);
+  }
+
+  private async run(queueKey: string): Promise<void> {
+    const [target = "", key = ""] = queueKey.split(" ");
+    const entry = this.entries.get(target)?.get(key);
+    const request = entry?.pending;
+    if (!request) return;
+    const latest = await this.options.analyze(request);
+    const previous = entry.result;
+    const analysis = previous && isSameButForNumbers(previous.analysis, latest) ? previous.analysis : latest;
+    const repeats = previous?.analysis.refusal?.reason === analysis.refusal?.reason ? (previous?.repeats ?? 0) + 1 : 1;
+    const at = this.options.now();
+    entry.pending = undefined;
+    entry.result = { analysis, at, staleAt: at + lifetimeOf(analysis, request, repeats), repeats };
+    this.options.onResult(target);
+  }
+}

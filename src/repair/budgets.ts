@@ -1,0 +1,151 @@
+// The gates that look beyond one workload, and the index that they read. Their advice has no count in it, so that it stays the same.
+import type { Finding } from "../api/finding.ts";
+import type { PolicySpec } from "../api/policy.ts";
+import { refKey } from "../kube/refs.ts";
+import type { ObjectRef } from "../model/objects.ts";
+import { checkOf } from "./checks/index.ts";
+import type { Blocked } from "./gates.ts";
+import { type Attempt, isActive, type RepairRecord } from "./record.ts";
+
+/** What one attempt uses of its policy's budgets. */
+export interface Usage extends Pick<Attempt, "policy" | "phase" | "startedAt" | "correlationKey"> {
+  countsTowardConcurrency: boolean;
+  oneFirst?: string;
+  /** The targets whose own repairs it may be waiting for. */
+  awaits: ObjectRef[];
+}
+
+export function countsTowardConcurrency(attempt: Attempt): boolean {
+  return isActive(attempt) && attempt.waitingFor !== "NextRun";
+}
+
+function usageOf(attempt: Attempt): Usage {
+  const { policy, phase, startedAt, correlationKey, plan } = attempt;
+  const awaits = (phase !== "Reverting" && checkOf(plan).awaits?.(plan.success)) || [];
+  return {
+    policy,
+    phase,
+    startedAt,
+    correlationKey,
+    awaits,
+    countsTowardConcurrency: countsTowardConcurrency(attempt),
+    oneFirst: plan.oneFirst,
+  };
+}
+
+/** A digest of all records, since a policy's budgets span workloads. The records stay the truth. */
+export class BudgetIndex {
+  private readonly records = new Map<string, { target: ObjectRef; usage: Usage[]; remediations: string[] }>();
+
+  note(key: string, record: RepairRecord | undefined): void {
+    if (!record) return void this.records.delete(key);
+    const { target, attempts, proposals = [] } = record;
+    const remediations = [...attempts, ...proposals].map(({ name }) => name);
+    this.records.set(key, { target, usage: attempts.map(usageOf), remediations });
+  }
+
+  countsTowardConcurrency(key: string): boolean {
+    return this.records.get(key)?.usage.some((each) => each.countsTowardConcurrency) ?? false;
+  }
+
+  usageOf(policy: string): Usage[] {
+    return [...this.records.values()].flatMap(({ usage }) => usage.filter((each) => each.policy === policy));
+  }
+
+  /** A Remediation's target, by the records and not by what the Remediation says of itself. */
+  targetOf({ namespace, name }: { namespace?: string; name: string }): ObjectRef | undefined {
+    return [...this.records.values()].find(
+      ({ target, remediations }) => target.namespace === namespace && remediations.includes(name),
+    )?.target;
+  }
+}
+
+export const HOUR_MS = 60 * 60_000;
+
+export interface BudgetInput {
+  target: ObjectRef;
+  limits: PolicySpec["limits"];
+  /** Of this policy. */
+  usage: Usage[];
+  /** Set during a storm. It has the problem's `correlationKey` if another workload has the same Confirmed cause. */
+  storm?: { correlationKey?: string };
+  /** Of the plan. */
+  oneFirst?: string;
+  now: number;
+}
+
+function hasFailed({ phase }: Usage): boolean {
+  return phase === "Reverting" || phase === "Reverted" || phase === "Failed";
+}
+
+function awaitsFirst(alike: Usage[]): boolean {
+  return (
+    !alike.some(({ phase }) => phase === "Succeeded") &&
+    alike.some(({ countsTowardConcurrency }) => countsTowardConcurrency)
+  );
+}
+
+function oneFirst({ oneFirst: key, usage }: BudgetInput): Blocked | undefined {
+  const alike = key === undefined ? [] : usage.filter((each) => each.oneFirst === key);
+  if (alike.some(hasFailed) && !alike.some(({ phase }) => phase === "Succeeded")) {
+    const advice = "The same repair did not hold for the first workload, so podmend does not try it on the others.";
+    return { state: "NeedsHuman", reason: "FirstDidNotHold", advice };
+  }
+  const advice = "One workload gets the same repair first, and this one follows once that has held.";
+  return awaitsFirst(alike) ? { state: "Waiting", reason: "OneFirst", advice } : undefined;
+}
+
+function storm({ storm: state, usage, limits, now }: BudgetInput): Blocked | undefined {
+  if (!state) return undefined;
+  const blocked = (why: string): Blocked => ({
+    state: "Waiting",
+    reason: "Storm",
+    advice: `At least ${limits.stormThreshold} workloads began to fail within 10 minutes, which usually has one outside cause. ${why}`,
+  });
+  if (state.correlationKey === undefined) return blocked("podmend waits until that has passed.");
+  const alike = usage.filter(
+    ({ correlationKey, startedAt }) => correlationKey === state.correlationKey && startedAt > now - HOUR_MS,
+  );
+  if (alike.some(hasFailed)) {
+    return blocked(
+      "A repair of another workload with the same cause did not hold, so podmend waits until the storm has passed.",
+    );
+  }
+  if (!awaitsFirst(alike)) return undefined;
+  return blocked("One workload with the same cause is being repaired first, and this one follows once that has held.");
+}
+
+function maxConcurrent({ target, usage, limits }: BudgetInput): Blocked | undefined {
+  // A repair that waits for this one must not keep it from starting.
+  const busy = usage.filter(
+    ({ countsTowardConcurrency, awaits }) =>
+      countsTowardConcurrency && !awaits.some((chart) => refKey(chart) === refKey(target)),
+  );
+  if (busy.length < limits.maxConcurrent) return undefined;
+  return {
+    state: "Waiting",
+    reason: "Budget",
+    advice: `The policy has as many repairs under way as limits.maxConcurrent allows (${limits.maxConcurrent}). This one follows when one ends.`,
+  };
+}
+
+function maxPerHour({ usage, limits, now }: BudgetInput): Blocked | undefined {
+  const starts = usage.map(({ startedAt }) => startedAt).filter((startedAt) => startedAt > now - HOUR_MS);
+  const limiting = starts.toSorted((a, b) => a - b).at(-limits.maxPerHour);
+  if (limiting === undefined) return undefined;
+  return {
+    state: "Waiting",
+    reason: "Budget",
+    advice: `The policy has begun as many repairs within an hour as limits.maxPerHour allows (${limits.maxPerHour}). This one follows when there is room.`,
+    retryAfterMs: limiting + HOUR_MS - now,
+  };
+}
+
+export function budgetGate(input: BudgetInput): Blocked | undefined {
+  return maxPerHour(input) ?? oneFirst(input) ?? storm(input) ?? maxConcurrent(input);
+}
+
+/** True where the end of another repair may let this one begin. */
+export function waitsForTurn({ state, reason }: Pick<Finding, "state" | "reason">): boolean {
+  return state === "Waiting" && (reason === "Budget" || reason === "Storm" || reason === "OneFirst");
+}

@@ -1,0 +1,61 @@
+// Pure: how one pod with the change is doing.
+import { cannotPull, failingContainers, isCrash, isStarting } from "../../workloads/failures.ts";
+import type { Pod } from "../../model/objects.ts";
+import {
+  containersOf,
+  endedRuns,
+  hasCompleted,
+  hasEnded,
+  type PodContainer,
+  runsToCompletion,
+  timeOf,
+} from "../../workloads/containers.ts";
+import type { Attempt } from "../record.ts";
+
+/** The repaired containers, and those that must not get worse. */
+export function watchedIn(pod: Pod, { plan, baseline }: Attempt): PodContainer[] {
+  const names = [...plan.success.containers, ...baseline.healthyContainers];
+  return containersOf(pod).filter(({ spec }) => names.includes(spec.name));
+}
+
+/** A container that was never healthy and that the plan does not touch has a finding of its own. */
+export function hasOtherTrouble(pod: Pod, attempt: Attempt, now: number): boolean {
+  const watched = watchedIn(pod, attempt).map(({ spec }) => spec.name);
+  return failingContainers(pod, now, attempt.terms.stableForMs).some(({ spec }) => !watched.includes(spec.name));
+}
+
+export function crashesOf(container: PodContainer, { baseline }: Attempt): number {
+  const { pod, spec, status } = container;
+  if (!isCrash(container, status.state?.terminated ?? status.lastState?.terminated)) return 0;
+  return endedRuns(container) - (baseline.earlierRuns[pod.metadata.uid ?? ""]?.[spec.name] ?? 0);
+}
+
+export function isHealthy(container: PodContainer, attempt: Attempt, now: number): boolean {
+  const { pod, status } = container;
+  const { running, terminated } = status.state ?? {};
+  if (pod.status?.phase === "Succeeded") return true;
+  if (terminated) return hasCompleted(container);
+  if (!running || runsToCompletion(container)) return false;
+  const staysUp = now - Math.max(timeOf(running.startedAt), attempt.writtenAt ?? now) >= attempt.terms.stableForMs;
+  return staysUp && (status.ready || hasOtherTrouble(pod, attempt, now));
+}
+
+export function isHealthyPod(pod: Pod, attempt: Attempt, now: number): boolean {
+  const watched = watchedIn(pod, attempt);
+  const isReported = attempt.plan.success.containers.every((name) => watched.some(({ spec }) => spec.name === name));
+  return isReported && watched.length > 0 && watched.every((container) => isHealthy(container, attempt, now));
+}
+
+export function isCrashing(pod: Pod, attempt: Attempt, now: number): boolean {
+  const isDown = (container: PodContainer): boolean =>
+    crashesOf(container, attempt) > 0 && !isHealthy(container, attempt, now);
+  return !hasEnded(pod) && watchedIn(pod, attempt).some(isDown);
+}
+
+/** While the node pulls the new image of a pod that was changed in place, the status still shows the old crash. */
+export function awaitsFirstRun(container: PodContainer, { baseline }: Attempt): boolean {
+  const { pod, spec, status } = container;
+  if (isStarting(status)) return true;
+  const before = baseline.earlierRuns[pod.metadata.uid ?? ""]?.[spec.name];
+  return before === endedRuns(container) && before > 0 && !status.state?.running && !cannotPull(status);
+}

@@ -1,0 +1,205 @@
+// The check that pods with the change run. Its verdict is a pure function of the record and the pods, so it survives a restart.
+import { cannotPull, failingContainers } from "../../workloads/failures.ts";
+import type { Pod } from "../../model/objects.ts";
+import { formatPlatform, samePlatform } from "../../registry/platform.ts";
+import {
+  containersOf,
+  hasEnded,
+  isReady,
+  type PodContainer,
+  runsToCompletion,
+  timeOf,
+} from "../../workloads/containers.ts";
+import type { PodsRun } from "../../model/plan.ts";
+import type { Rollout } from "../../workloads/workload.ts";
+import type { Check, Verdict } from "./check.ts";
+import { callsForEscalation, stableForAtLeast } from "../escalation.ts";
+import { baselineOf, type Observation, observe } from "./observe-pods.ts";
+import type { Attempt } from "../record.ts";
+import {
+  awaitsFirstRun,
+  crashesOf,
+  hasOtherTrouble,
+  isCrashing,
+  isHealthy,
+  isHealthyPod,
+  watchedIn,
+} from "./pod-health.ts";
+
+/** The API server gives times in whole seconds. */
+const CLOCK_SLACK_MS = 1000;
+
+function blame(container: PodContainer, { plan }: Attempt, what: string): Verdict {
+  const { name } = container.spec;
+  const repaired = plan.success.containers;
+  return {
+    kind: "failed",
+    message: `container ${name} ${what}`,
+    culprits: repaired.includes(name) ? [name] : repaired,
+  };
+}
+
+function describeCrash({ status }: PodContainer): string {
+  const run = status.state?.terminated ?? status.lastState?.terminated;
+  return `crashed after the change (${run?.reason ?? "Error"}, exit code ${run?.exitCode})`;
+}
+
+/** A Job makes a new pod for each try, so its crashes add up across pods. */
+function crashLoop(pods: Pod[], attempt: Attempt, now: number): PodContainer | undefined {
+  const unhealthy = pods
+    .flatMap((pod) => watchedIn(pod, attempt))
+    .filter((container) => !isHealthy(container, attempt, now));
+  const inEndedPods = (name: string): number =>
+    unhealthy.filter((other) => hasEnded(other.pod) && other.spec.name === name && crashesOf(other, attempt) > 0)
+      .length;
+  return unhealthy.find(
+    (container) =>
+      Math.max(crashesOf(container, attempt), inEndedPods(container.spec.name)) > attempt.terms.toleratedCrashes,
+  );
+}
+
+/** Each pod made and each container started is progress. Pulls and startup probes get their own allowance. */
+function deadlineOf(pods: Pod[], attempt: Attempt, { rollout }: Observation, now: number): number {
+  const { timeoutMs, pullTimeoutMs, stableForMs } = attempt.terms;
+  const writtenAt = attempt.writtenAt ?? now;
+  const progress = pods.flatMap((pod) => {
+    const containers = containersOf(pod);
+    const createdAt = Math.max(timeOf(pod.metadata.creationTimestamp), writtenAt);
+    const isWaiting = (container: PodContainer): boolean => awaitsFirstRun(container, attempt);
+    const mayBePulling = containers.some(isWaiting) && failingContainers(pod, now, stableForMs).every(isWaiting);
+    const starts = watchedIn(pod, attempt).map(({ spec: { startupProbe: probe }, status }) => {
+      const allowance = probe
+        ? (probe.initialDelaySeconds ?? 0) + (probe.periodSeconds ?? 10) * (probe.failureThreshold ?? 3)
+        : 0;
+      return timeOf(status.state?.running?.startedAt) + allowance * 1000;
+    });
+    return [createdAt + (mayBePulling ? Math.max(0, pullTimeoutMs - timeoutMs) : 0), ...starts];
+  });
+  const deadline = progress.reduce((latest, time) => Math.max(latest, time), writtenAt) + timeoutMs;
+  if (rollout.style === "nextJob") return deadline;
+  // Pods that are evicted and made again without end are no progress.
+  return Math.min(deadline, writtenAt + (rollout.desiredPods + 1) * (timeoutMs + pullTimeoutMs));
+}
+
+function keepsStuckPods({ style }: Rollout): boolean {
+  return style === "needsPodDeletion" || style === "onDelete";
+}
+
+function stuckPods(attempt: Attempt, { rollout }: Observation, pods: Pod[]): Pod[] {
+  if (!rollout.observed || !keepsStuckPods(rollout)) return [];
+  // The bound matters if pods keep coming back unchanged, as they do when a webhook rewrites them.
+  const allowed = 3 * (rollout.desiredPods + 1) - attempt.podsDeleted;
+  return pods.filter((pod) => !isReady(pod)).slice(0, Math.max(0, allowed));
+}
+
+function explainTimeout(pods: Pod[], attempt: Attempt, now: number): Verdict | undefined {
+  const unhealthy = pods
+    .flatMap((pod) => watchedIn(pod, attempt))
+    .filter((container) => !isHealthy(container, attempt, now));
+  const crashed = unhealthy.find((container) => crashesOf(container, attempt) > 0 && !cannotPull(container.status));
+  if (crashed) return blame(crashed, attempt, describeCrash(crashed));
+  const stuck = unhealthy.find((container) => !awaitsFirstRun(container, attempt) && !cannotPull(container.status));
+  if (stuck)
+    return blame(stuck, attempt, `did not become ready (${stuck.status.state?.waiting?.reason ?? "it is running"})`);
+  const unpulled = unhealthy.find(({ status }) => cannotPull(status));
+  return unpulled && { kind: "failed", message: `the node could not pull ${unpulled.spec.image}`, culprits: [] };
+}
+
+/** A container that has since failed without the change too only looked healthy, or has trouble of its own. */
+function withTrueBaseline(attempt: Attempt, { unchanged }: Observation, now: number): Attempt {
+  const { baseline, terms } = attempt;
+  const failing = unchanged
+    .flatMap((pod) => failingContainers(pod, now, terms.stableForMs))
+    .map(({ spec }) => spec.name);
+  const healthyContainers = baseline.healthyContainers.filter((name) => !failing.includes(name));
+  return { ...attempt, baseline: { ...baseline, healthyContainers } };
+}
+
+export function verify(recorded: Attempt, seen: Observation, now: number): Verdict {
+  const attempt = withTrueBaseline(recorded, seen, now);
+  const { rollout, unchanged, platforms } = seen;
+  const { plan, baseline, terms } = attempt;
+  const isRun = rollout.style === "nextJob";
+  const pods = seen.changed.filter(
+    ({ metadata }) => !isRun || !Object.hasOwn(baseline.earlierRuns, metadata.uid ?? ""),
+  );
+  const starved = pods
+    .flatMap((pod) => watchedIn(pod, attempt))
+    .find((container) => crashesOf(container, attempt) > 0 && callsForEscalation(container, plan));
+  if (starved) return { kind: "escalate", container: starved.spec.name };
+  const failedRun = seen.failedRuns.find(({ createdAt }) => createdAt >= attempt.startedAt - CLOCK_SLACK_MS);
+  if (failedRun)
+    return {
+      kind: "failed",
+      message: `Job ${failedRun.name} failed after the change`,
+      culprits: plan.success.containers,
+    };
+  if (pods.length === 0 && (isRun || rollout.desiredPods === 0)) return { kind: "pending", forNextRun: true };
+
+  const platform = plan.success.kind === "podsRun" ? plan.success.platform : undefined;
+  const healthy = pods.filter((pod) => isHealthyPod(pod, attempt, now));
+  const isProved = healthy.some(({ spec }) => {
+    const ranOn = platforms.get(spec.nodeName ?? "");
+    return !platform || (ranOn !== undefined && samePlatform(ranOn, platform));
+  });
+
+  const looping = crashLoop(pods, attempt, now);
+  if (looping) return blame(looping, attempt, describeCrash(looping));
+  if (isRun && isProved && !pods.some((pod) => isCrashing(pod, attempt, now))) return { kind: "succeeded" };
+
+  // With no new template behind it, a deletion rests on the plan alone: on its containers, and on its being recent.
+  const onlyReplaces = plan.steps.some(({ kind }) => kind === "replacePods");
+  const counts = ({ spec }: PodContainer): boolean => !onlyReplaces || plan.success.containers.includes(spec.name);
+  const isStale = onlyReplaces && now - (attempt.writtenAt ?? now) > terms.timeoutMs;
+  const stillFailing = unchanged.filter((pod) => failingContainers(pod, now, terms.stableForMs).some(counts));
+  const stuck = isStale ? [] : stuckPods(attempt, seen, stillFailing);
+  if (stuck.length > 0) return { kind: "deletePods", pods: stuck };
+
+  const noneWorse = [...pods, ...unchanged].filter(isReady).length >= Math.min(baseline.readyPods, rollout.desiredPods);
+  const leftOver = rollout.style === "onDelete" ? stillFailing : unchanged;
+  const isRolledOut = leftOver.length === 0 && pods.length + unchanged.length >= rollout.desiredPods;
+  const cannotRollOn = pods.some((pod) => hasOtherTrouble(pod, attempt, now));
+  const hasWaited = now - (attempt.writtenAt ?? now) >= terms.stableForMs;
+  if (isProved && noneWorse && hasWaited && healthy.length === pods.length && (isRolledOut || cannotRollOn))
+    return { kind: "succeeded" };
+
+  // A run on another platform proves nothing, but the next one may.
+  if (isRun && healthy.length > 0) return { kind: "pending", forNextRun: true };
+  // A job takes as long as it takes.
+  const isAtWork = (container: PodContainer): boolean =>
+    runsToCompletion(container) && container.status.state?.running !== undefined;
+  if (isRun && pods.flatMap(containersOf).some(isAtWork)) return { kind: "pending", forNextRun: true };
+  if (now < deadlineOf(pods, attempt, seen, now)) return { kind: "pending" };
+
+  const failure = explainTimeout(pods, attempt, now);
+  if (failure) return failure;
+  // What is left never got to start, for want of room or on a node that is down. That is not the change's fault.
+  if (isProved && noneWorse) return { kind: "succeeded" };
+  const where = platform && healthy.length > 0 ? `on ${formatPlatform(platform)}` : "in time";
+  const message = isProved ? "fewer pods are ready than before" : `no pod with the change ran ${where}`;
+  return { kind: "failed", message, culprits: [] };
+}
+
+/** After the undo: `succeeded` once no stuck pod of the abandoned template is left for podmend to delete. */
+export function verifyRevert(attempt: Attempt, seen: Observation, now: number): Verdict {
+  if (!keepsStuckPods(seen.rollout)) return { kind: "succeeded" };
+  const abandoned = seen.changed.filter(
+    ({ metadata }) => !Object.hasOwn(attempt.baseline.earlierRuns, metadata.uid ?? ""),
+  );
+  const stuck = stuckPods(attempt, seen, abandoned);
+  if (stuck.length > 0) return { kind: "deletePods", pods: stuck };
+  const timedOut = now - (attempt.writtenAt ?? now) >= attempt.terms.timeoutMs;
+  // Until its controller has seen the undo, it may still make a pod from the abandoned template.
+  return (abandoned.length === 0 && seen.rollout.observed) || timedOut ? { kind: "succeeded" } : { kind: "pending" };
+}
+
+export const podsRun: Check<PodsRun> = {
+  verify: async ({ kube, nodes, now }, attempt, workload) =>
+    verify(attempt, await observe(kube, workload, attempt.plan, nodes), now()),
+  terms: (terms, { toleratedCrashes = terms.toleratedCrashes, leastStableMs }) =>
+    stableForAtLeast({ ...terms, toleratedCrashes }, leastStableMs),
+  needs: ({ rollout, ref }) =>
+    keepsStuckPods(rollout) ? [{ verb: "delete", group: "", resource: "pods", namespace: ref.namespace }] : [],
+  baseline: async ({ kube, nodes, now }, workload, plan, terms) =>
+    baselineOf(await observe(kube, workload, plan, nodes), terms.stableForMs, now()),
+};

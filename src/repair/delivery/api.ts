@@ -1,0 +1,90 @@
+// Delivers a plan by writing to the API server, and takes it back the same way.
+import { ApiError, isStatus, messageOf } from "../../kube/errors.ts";
+import { describeRef } from "../../kube/refs.ts";
+import type { Step } from "../../model/plan.ts";
+import { stepsOn } from "../../plan/plans.ts";
+import type { CheckTools } from "../checks/check.ts";
+import { checkOf } from "../checks/index.ts";
+import { isEscalated } from "../escalation.ts";
+import type { Attempt, RepairRecord } from "../record.ts";
+import { finished, reverting, stepDone, waiting } from "../state-machine.ts";
+import { describeStep, kindOf } from "../steps/index.ts";
+import { handBack, undoStep } from "../steps/patch.ts";
+import type { StepTools } from "../steps/step.ts";
+
+const WAITING_FOR_HELM = "waiting for a moment at which Helm is not running";
+
+function noteOf({ plan, startedAt }: Attempt, step: Step): string {
+  return `${new Date(startedAt).toISOString()} ${plan.remedy}: ${describeStep(step).join("; ")}`;
+}
+
+/** The API server's error may quote the secret value that it refused. */
+function refusalText(error: unknown, { plan }: Attempt): string {
+  const hasSecrets = plan.steps.some((step) => "changes" in step && step.changes.some(({ secret }) => secret));
+  return hasSecrets && error instanceof ApiError
+    ? `it answered ${error.status} ${error.reason ?? ""}`.trimEnd()
+    : messageOf(error);
+}
+
+/** Takes the next step. Its completion is stored before the one after it begins. */
+export async function apply(tools: StepTools & CheckTools, attempt: Attempt): Promise<Attempt> {
+  const { plan, ownership, terms, stepsDone = 0 } = attempt;
+  const step = plan.steps[stepsDone];
+  const isOverdue = tools.now() - (attempt.writtenAt ?? attempt.startedAt) > terms.timeoutMs;
+  const isStillWanted = async (): Promise<boolean> =>
+    !isOverdue && !(await checkOf(plan).hasResolved?.(tools, attempt));
+  try {
+    const result = step
+      ? await kindOf(step).apply(
+          { ...tools, isStillWanted, ownership: ownership[stepsDone], note: noteOf(attempt, step) },
+          step,
+        )
+      : "done";
+    if (step && result === "waiting") {
+      const message =
+        step.kind === "wait" ? `waiting for ${describeRef(step.target)} to follow the change` : WAITING_FOR_HELM;
+      return isOverdue
+        ? reverting(attempt, "Failed", `it timed out ${message}`, tools.now())
+        : waiting(attempt, "Step", message);
+    }
+    if (step) await handBack(tools, step, ownership[stepsDone]);
+    if (step && result === "overtaken") {
+      const message = isOverdue ? "its plan had grown too old" : `${describeRef(step.target)} changed in the meantime`;
+      const stepsToUndo = isEscalated(plan) ? plan.steps.length : stepsDone;
+      return { ...reverting(attempt, "Superseded", message, tools.now()), stepsToUndo };
+    }
+    return stepDone(attempt, tools.now());
+  } catch (error) {
+    if (!isStatus(error, 400, 403, 422) && !(error instanceof ApiError && isOverdue)) throw error;
+    return reverting(
+      attempt,
+      "Failed",
+      `the API server did not take the change: ${refusalText(error, attempt)}`,
+      tools.now(),
+    );
+  }
+}
+
+/** Takes back, last first, every step that may have been written. */
+export async function undo(tools: StepTools, attempt: Attempt, record: RepairRecord): Promise<Attempt> {
+  const { plan, ownership, terms, stepsDone = plan.steps.length, stepsToUndo = stepsDone + 1 } = attempt;
+  const earlier = record.attempts.findLast(
+    ({ phase, target, startedAt }) =>
+      phase === "Succeeded" && startedAt < attempt.startedAt && target.uid === attempt.target.uid,
+  );
+  try {
+    for (const [index, step] of [...plan.steps.slice(0, stepsToUndo).entries()].toReversed()) {
+      const [earlierStep] = earlier ? stepsOn(earlier.plan, step.target) : [];
+      if ((await undoStep(tools, step, earlier && earlierStep && noteOf(earlier, earlierStep))) === "waiting")
+        return attempt;
+      await handBack(tools, step, ownership[index]);
+    }
+    return { ...attempt, writtenAt: tools.now() };
+  } catch (error) {
+    // An outage is waited out however long it lasts. Only a refusal that persists ends the revert.
+    if (!isStatus(error, 400, 403, 422) || tools.now() - (attempt.revertingSince ?? 0) < terms.timeoutMs) throw error;
+    const hint = isStatus(error, 403) ? ". If podmend lacks the right, see rbac.remedies and rbac.namespaces" : "";
+    const message = `${attempt.message}, and the change could not be taken back: ${refusalText(error, attempt)}${hint}`;
+    return finished(attempt, "Failed", message, tools.now());
+  }
+}

@@ -1,0 +1,90 @@
+// Pure: every change of an attempt's phase. docs/contributing/architecture.md draws TRANSITIONS, and a test keeps it true.
+import type { RemediationPhase } from "../api/remediation.ts";
+import { escalation } from "./escalation.ts";
+import type { Attempt, WaitingFor } from "./record.ts";
+import { hasUndo } from "./steps/index.ts";
+
+/** From each phase, the phases that can follow and why. */
+export const TRANSITIONS: Partial<Record<RemediationPhase, Partial<Record<RemediationPhase, string>>>> = {
+  AwaitingApproval: {
+    Applying: "approved, or in Auto",
+    Rejected: "a person rejects it",
+    Superseded: "the plan or the problem is gone",
+  },
+  Applying: { Verifying: "the last step is done", Reverting: "a step is refused, overtaken or late" },
+  Verifying: {
+    Applying: "more steps, or a larger value",
+    Succeeded: "the check passes",
+    Reverting: "the check fails, or the old value is put back",
+    Failed: "the check fails, and no step has an undo",
+    Superseded: "someone else changes or deletes the workload",
+  },
+  Succeeded: { Reverting: "a person asks for an undo" },
+  Reverting: {
+    Reverted: "after a failed check",
+    Undone: "after an undo",
+    Superseded: "after someone else's change",
+    Failed: "after a refused step, or the undo is refused",
+  },
+};
+
+function enter(attempt: Attempt, phase: RemediationPhase, fields: Partial<Attempt>): Attempt {
+  if (phase !== attempt.phase && !TRANSITIONS[attempt.phase]?.[phase])
+    throw new Error(`an attempt cannot go from ${attempt.phase} to ${phase}`);
+  return { ...attempt, waitingFor: undefined, ...fields, phase };
+}
+
+/** From the step with this index on. */
+export function applying(attempt: Attempt, stepsDone: number, fields: Partial<Attempt>): Attempt {
+  return enter(attempt, "Applying", { ...fields, stepsDone });
+}
+
+export function escalated(attempt: Attempt, container: string, now: number): Attempt {
+  return applying(attempt, 0, escalation(attempt, container, now));
+}
+
+export function stepDone(attempt: Attempt, now: number): Attempt {
+  const { length } = attempt.plan.steps;
+  const stepsDone = Math.min((attempt.stepsDone ?? 0) + 1, length);
+  return enter(attempt, stepsDone < length ? "Applying" : "Verifying", {
+    stepsDone,
+    message: undefined,
+    writtenAt: now,
+  });
+}
+
+export function finished(attempt: Attempt, phase: RemediationPhase, message: string | undefined, now: number): Attempt {
+  return enter(attempt, phase, { message, endsAs: undefined, finishedAt: now });
+}
+
+export function reverting(attempt: Attempt, endsAs: RemediationPhase, message: string, now: number): Attempt {
+  return enter(attempt, "Reverting", {
+    endsAs,
+    message,
+    revertingSince: now,
+    writtenAt: undefined,
+    finishedAt: undefined,
+  });
+}
+
+/** After a failed check. `culprits` are the containers whose plans are banned. */
+export function failed(attempt: Attempt, message: string, culprits: string[], now: number): Attempt {
+  if (!hasUndo(attempt.plan))
+    return finished(attempt, "Failed", `${message}; what was done stays, since it has no undo`, now);
+  const blamed = attempt.repaired.filter(({ container = "" }) => culprits.includes(container));
+  // A plan may change a container that had no finding yet, such as one behind an init container.
+  const bans = (blamed.length === 0 && culprits.length > 0 ? attempt.repaired : blamed).map(({ planHash }) => planHash);
+  return { ...reverting(attempt, "Reverted", message, now), bans };
+}
+
+/** A person or another tool has said no to the repair, so all its plans are banned. */
+export function overruled(attempt: Attempt, endsAs: "Superseded" | "Undone", message: string, now: number): Attempt {
+  return { ...reverting(attempt, endsAs, message, now), bans: attempt.repaired.map(({ planHash }) => planHash) };
+}
+
+/** Returns the same attempt if it waits for that already, so that nothing is stored. */
+export function waiting(attempt: Attempt, waitingFor?: WaitingFor, message?: string): Attempt {
+  return waitingFor === attempt.waitingFor && message === attempt.message
+    ? attempt
+    : { ...attempt, waitingFor, message };
+}

@@ -1,0 +1,28 @@
+import { describeRef } from "../../kube/refs.ts";
+import type { Plan, Step } from "../../model/plan.ts";
+import { create } from "./create.ts";
+import { deleteEmptyCrd } from "./delete.ts";
+import { patch, undoableChanges } from "./patch.ts";
+import { replacePods } from "./replace-pods.ts";
+import type { StepKind } from "./step.ts";
+import { wait } from "./wait.ts";
+
+const STEPS: Record<Step["kind"], StepKind<Step>> = { patch, create, delete: deleteEmptyCrd, wait, replacePods };
+
+export function kindOf(step: Step): StepKind<Step> {
+  return STEPS[step.kind];
+}
+
+export function describeStep(step: Step): string[] {
+  return kindOf(step)
+    .describe(step)
+    .map((line) => `${describeRef(step.target)}: ${line}`);
+}
+
+export function describeSteps({ steps }: Plan): string[] {
+  return steps.flatMap(describeStep);
+}
+
+export function hasUndo({ steps }: Plan): boolean {
+  return steps.some((step) => undoableChanges(step).length > 0);
+}

@@ -1,0 +1,120 @@
+import { REPAIRED_ANNOTATION } from "../../api/names.ts";
+import { helmIsIdle } from "../../helm/idle.ts";
+import type { KubeWriter } from "../../kube/access.ts";
+import { isStatus } from "../../kube/errors.ts";
+import { resourceOf } from "../../kube/paths.ts";
+import type { Json, KubeObject, ObjectRef } from "../../model/objects.ts";
+import type { CreateStep, FieldChange, PatchStep, Step } from "../../model/plan.ts";
+import { describePath, type FieldWrite, fieldEquals, type PatchOperation, patchFor } from "../../plan/fields.ts";
+import { isTarget } from "../../plan/plans.ts";
+import { beforeEscalation } from "../escalation.ts";
+import { handedBack, handedTo, type Ownership, wroteSince } from "../field-owners.ts";
+import type { ApplyTools, StepKind, StepResult, StepTools } from "./step.ts";
+
+/** A controller that is writing the object's status makes a few conflicts normal. */
+const CONFLICT_RETRIES = 8;
+const NOTE_PATH = ["metadata", "annotations", REPAIRED_ANNOTATION];
+
+/**
+ * Patches the object as it is now, on the condition that it does not change meanwhile.
+ * `decide` gives the operations, or the result where there is nothing to write.
+ */
+async function edit(
+  kube: KubeWriter,
+  ref: ObjectRef,
+  decide: (object: KubeObject) => Promise<PatchOperation[] | StepResult> | PatchOperation[] | StepResult,
+): Promise<StepResult> {
+  for (let tries = 0; ; tries++) {
+    const object = await kube.get(ref);
+    if (!object || !isTarget(object, ref)) return "overtaken";
+    const decision = await decide(object);
+    if (!Array.isArray(decision)) return decision;
+    const precondition = { op: "replace", path: "/metadata/resourceVersion", value: object.metadata.resourceVersion };
+    try {
+      await kube.patch(ref, "json", [precondition, ...decision]);
+      return "done";
+    } catch (error) {
+      if (!isStatus(error, 404, 409) || tries === CONFLICT_RETRIES) throw error;
+    }
+  }
+}
+
+async function mustWait({ kube, now }: StepTools, { whileIdle }: PatchStep | CreateStep): Promise<boolean> {
+  return whileIdle !== undefined && !(await helmIsIdle(kube, whileIdle, now()));
+}
+
+/** Why the step must not write now. It is asked last, just before the write. */
+export async function objection(tools: ApplyTools, step: PatchStep | CreateStep): Promise<StepResult | undefined> {
+  if (await mustWait(tools, step)) return "waiting";
+  return (await tools.isStillWanted()) ? undefined : "overtaken";
+}
+
+export function writesOf(changes: FieldChange[], side: "from" | "to", note: string | undefined): FieldWrite[] {
+  return [...changes.map((change) => ({ path: change.path, value: change[side] })), { path: NOTE_PATH, value: note }];
+}
+
+function isOwnValue(live: KubeObject, change: FieldChange): boolean {
+  return fieldEquals(live, change, "to") || fieldEquals(live, beforeEscalation(change), "to");
+}
+
+function apply(tools: ApplyTools, step: PatchStep): Promise<StepResult> {
+  const { changes, handTo } = step;
+  return edit(tools.kube, step.target, async (live) => {
+    if (changes.every((change) => fieldEquals(live, change, "to"))) return "done";
+    if (changes.some(({ tried }) => tried)) {
+      // Verification says what became of the fields that someone else has changed.
+      if (!changes.every((change) => isOwnValue(live, change))) return "done";
+    } else {
+      if (!changes.every((change) => fieldEquals(live, change, "from"))) return "overtaken";
+      // The patch landed unrecorded, and someone has put the old value back.
+      if (wroteSince(live, tools.ownership)) return "done";
+    }
+    const objected = await objection(tools, step);
+    if (objected) return objected;
+    const operations = patchFor(live, writesOf(changes, "to", tools.note));
+    return handTo
+      ? [...operations, { op: "add", path: "/metadata/managedFields", value: handedTo(live, handTo) }]
+      : operations;
+  });
+}
+
+export function describeChange({ path, from, to, secret, permanent, further = [] }: FieldChange): string {
+  const show = (value: Json | undefined): string => {
+    if (value === undefined) return "(none)";
+    if (secret) return "(hidden)";
+    return typeof value === "string" ? value : JSON.stringify(value);
+  };
+  const orMore = further.length > 0 ? `, or else ${further.map(show).join(", ")}` : "";
+  return `${describePath(path)}: ${show(from)} -> ${show(to)}${orMore}${permanent ? " (no undo)" : ""}`;
+}
+
+export const patch: StepKind<PatchStep> = {
+  needs: ({ target }) => [{ verb: "patch", ...resourceOf(target), namespace: target.namespace, name: target.name }],
+  describe: ({ changes }) => changes.map(describeChange),
+  apply,
+};
+
+export function undoableChanges(step: Step): FieldChange[] {
+  return step.kind === "patch" || step.kind === "create" ? step.changes.filter(({ permanent }) => !permanent) : [];
+}
+
+/** Puts back only the fields that still hold podmend's value. */
+export async function undoStep(tools: StepTools, step: Step, earlierNote: string | undefined): Promise<StepResult> {
+  if ((step.kind !== "patch" && step.kind !== "create") || undoableChanges(step).length === 0) return "done";
+  return edit(tools.kube, step.target, async (live) => {
+    const changes = undoableChanges(step).filter(
+      (change) => isOwnValue(live, change) && !fieldEquals(live, change, "from"),
+    );
+    if (changes.length === 0) return "done";
+    return (await mustWait(tools, step)) ? "waiting" : patchFor(live, writesOf(changes, "from", earlierNote));
+  });
+}
+
+/** It takes a write of its own: the API server gives a patch the fields that it changes, whatever it claims. */
+export async function handBack({ kube }: StepTools, step: Step, ownership: Ownership[] = []): Promise<void> {
+  if (ownership.length === 0) return;
+  await edit(kube, step.target, (live) => {
+    const value = handedBack(live.metadata.managedFields ?? [], ownership);
+    return value ? [{ op: "replace", path: "/metadata/managedFields", value }] : "done";
+  });
+}
