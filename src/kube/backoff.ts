@@ -1,4 +1,4 @@
-import { setTimeout as delay } from "node:timers/promises";
+import { type Signals, untilAborted } from "../net/abort.ts";
 
 export interface Backoff {
   baseMs: number;
@@ -14,7 +14,11 @@ export function backoffMs(failures: number, { baseMs, maxMs }: Backoff): number 
   return Math.round(ceiling * (1 - Math.random() / 4));
 }
 
-/** Resolves early, and never rejects, when the signal aborts. */
-export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
-  await delay(ms, undefined, { signal }).catch(() => undefined);
+/** Resolves early, and never rejects, when a signal aborts. On the global timers, which a test can replace. */
+export async function sleep(ms: number, ...signals: Signals): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  const elapsed = new Promise((resolve) => {
+    timer = setTimeout(resolve, ms);
+  });
+  await untilAborted(elapsed, signals).catch(() => clearTimeout(timer));
 }

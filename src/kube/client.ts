@@ -133,7 +133,8 @@ export class KubeClient implements KubeWriter {
     const path = objectPath({ apiVersion: "v1", kind: "Pod", namespace, name: pod }, "log");
     const maxBytes = query.limitBytes + LOG_SLACK_BYTES;
     const request = { verb: "get", group: "", resource: "pods/log", namespace };
-    return await this.#read(request, () => this.#transport.text({ method: "GET", path, query, maxBytes }));
+    const { body } = await this.#read(request, () => this.#transport.answer({ method: "GET", path, query, maxBytes }));
+    return body.toString();
   }
 
   async readFile(path: string, method: "GET" | "HEAD" = "GET"): Promise<ServedFile | undefined> {
@@ -183,7 +184,7 @@ export class KubeClient implements KubeWriter {
   async delete(ref: ObjectRef, resourceVersion?: string): Promise<void> {
     const body = { apiVersion: "v1", kind: "DeleteOptions", preconditions: { uid: ref.uid, resourceVersion } };
     try {
-      await this.#transport.text({ method: "DELETE", path: objectPath(ref), body });
+      await this.#transport.answer({ method: "DELETE", path: objectPath(ref), body });
     } catch (error) {
       if (!isAbsence(error)) throw error;
     }
@@ -207,7 +208,7 @@ export class KubeClient implements KubeWriter {
   }
 
   async #json<T>(request: ApiRequest): Promise<T> {
-    return parseObject<T>(await this.#transport.text(request));
+    return parseObject<T>((await this.#transport.answer(request)).body.toString());
   }
 }
 

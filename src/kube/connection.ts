@@ -1,12 +1,11 @@
-import http from "node:http";
-import https from "node:https";
+import type http from "node:http";
+import type https from "node:https";
 import { isIP } from "node:net";
 import { checkServerIdentity } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
 import { KubeConfig } from "@kubernetes/client-node";
-import { HttpProxyAgent } from "http-proxy-agent";
-import { HttpsProxyAgent } from "https-proxy-agent";
 import { bareHost } from "../net/hosts.ts";
+import { createAgent } from "../net/http.ts";
 import { proxyFor, readProxySettings } from "../net/proxy.ts";
 import type { ClientConfig } from "./config.ts";
 import { ApiError, messageOf, NO_CREDENTIALS } from "./errors.ts";
@@ -32,7 +31,7 @@ export class Connector {
   /** Whether a request that met a 401 is worth sending again. */
   readonly renewsCredentials: boolean;
   readonly #config: ClientConfig;
-  readonly #proxy?: string;
+  readonly #proxy?: URL;
   #pool?: { certificates: Certificates; agent: http.Agent };
   #pending?: Promise<Connection>;
 
@@ -40,7 +39,8 @@ export class Connector {
     this.#config = config;
     this.server = config.cluster.server;
     this.renewsCredentials = config.credentials.discard !== undefined;
-    this.#proxy = config.cluster["proxy-url"] ?? proxyFor(new URL(this.server), readProxySettings(process.env))?.href;
+    const proxyUrl = config.cluster["proxy-url"];
+    this.#proxy = proxyUrl ? new URL(proxyUrl) : proxyFor(new URL(this.server), readProxySettings(process.env));
   }
 
   /** Calls that overlap share one answer, so that they make one agent. Rejects with an `ApiError`. */
@@ -84,28 +84,23 @@ export class Connector {
 
   async #newAgent(certificates: Certificates): Promise<http.Agent> {
     const { "tls-server-name": serverName, "insecure-skip-tls-verify": isInsecure } = this.#config.cluster;
-    const { protocol, hostname } = new URL(this.server);
-    const secure = protocol === "https:";
-    const options: https.AgentOptions = {
-      ...POOL,
+    const url = new URL(this.server);
+    const tls: https.AgentOptions = {
       ...certificates,
       rejectUnauthorized: !isInsecure,
       // SNI cannot carry an IP address.
       ...(serverName && !isIP(serverName) && { servername: serverName }),
       // Through a tunnel, Node would check a server that has only an IP address against the proxy's name.
-      checkServerIdentity: (_, peer) => checkServerIdentity(serverName ?? bareHost(hostname), peer),
+      checkServerIdentity: (_, peer) => checkServerIdentity(serverName ?? bareHost(url.hostname), peer),
     };
-    if (!this.#proxy) return secure ? new https.Agent(options) : new http.Agent(POOL);
-    // A proxy agent's constructor takes the settings for the proxy; Node passes `options` on to the far end.
-    const settings = { ...POOL, protocol, options: { ...options, path: undefined } };
-    if (/^socks/i.test(this.#proxy)) return Object.assign(await socksAgent(this.#proxy, this.server), settings);
-    return Object.assign(secure ? new HttpsProxyAgent(this.#proxy) : new HttpProxyAgent(this.#proxy), settings);
+    const proxy = this.#proxy?.protocol.startsWith("socks") ? await socksAgent(this.#proxy, this.server) : this.#proxy;
+    return createAgent(url, { pool: POOL, tls, proxy });
   }
 }
 
 /** The client library brings one. Go leaves names to the proxy, which this agent does only for socks5h. */
-async function socksAgent(proxy: string, server: string): Promise<http.Agent> {
-  const proxyUrl = new URL(proxy).href.replace(/^socks5:/, "socks5h:");
+async function socksAgent(proxy: URL, server: string): Promise<http.Agent> {
+  const proxyUrl = proxy.href.replace(/^socks5:/, "socks5h:");
   const library = new KubeConfig();
   library.loadFromClusterAndUser({ name: "proxied", server, proxyUrl, skipTLSVerify: false }, { name: "anonymous" });
   const options: https.RequestOptions = {};

@@ -1,5 +1,6 @@
 import type { ObjectRef } from "../model/objects.ts";
 import type { KubeWriter } from "./access.ts";
+import { sleep } from "./backoff.ts";
 import { isStatus } from "./errors.ts";
 import { blankLease, claimed, holderOf, type Lease, released } from "./lease.ts";
 
@@ -80,7 +81,7 @@ export class LeaseElection {
           waitMs = this.#timing.renewEveryMs;
         }
       }
-      await pause(waitMs, signal);
+      await sleep(waitMs, signal);
     }
     return false;
   }
@@ -139,7 +140,7 @@ export class LeaseElection {
     while (this.isLeading) {
       clearTimeout(this.#deadline);
       this.#deadline = setTimeout(() => this.#expire(), this.#leadsUntil - performance.now());
-      await pause(known ? this.#timing.renewEveryMs : this.#timing.renewEveryMs / 2, this.#ended.signal);
+      await sleep(known ? this.#timing.renewEveryMs : this.#timing.renewEveryMs / 2, this.#ended.signal);
       known = await this.#renew(known);
     }
     this.#expire();
@@ -172,17 +173,4 @@ export class LeaseElection {
     clearTimeout(this.#deadline);
     this.#ended.abort();
   }
-}
-
-/** Like `sleep`, but on the global timers, which a test can replace together with the clock. */
-function pause(ms: number, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const end = (): void => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", end);
-      resolve();
-    };
-    const timer = setTimeout(end, signal.aborted ? 0 : ms);
-    signal.addEventListener("abort", end);
-  });
 }

@@ -1,7 +1,16 @@
 import { setMaxListeners } from "node:events";
-import http from "node:http";
-import https from "node:https";
+import type http from "node:http";
 import { finished } from "node:stream/promises";
+import { untilAborted } from "../net/abort.ts";
+import {
+  ConnectionError,
+  type Exchange,
+  HttpError,
+  readBody,
+  retryAfterMs,
+  send,
+  type SendOptions,
+} from "../net/http.ts";
 import { type Backoff, backoffMs, sleep } from "./backoff.ts";
 import type { Connection, Connector } from "./connection.ts";
 import { ApiError, errorOfStatus, isStatus, messageOf, type Status, TOO_LARGE, WRITES_BARRED } from "./errors.ts";
@@ -66,21 +75,18 @@ export class Transport {
     return new ApiError(0, "the write was not sent, since this process is not the leader", { reason: WRITES_BARRED });
   }
 
-  async text(request: ApiRequest): Promise<string> {
-    return (await this.answer(request)).body.toString();
-  }
-
   async answer(request: ApiRequest): Promise<{ body: Buffer; headers: http.IncomingHttpHeaders }> {
     const { deadlineMs = DEADLINE_MS, maxResponseBytes = MAX_RESPONSE_BYTES } = this.#options;
+    const { maxBytes = maxResponseBytes } = request;
     const giveUpAt = performance.now() + deadlineMs;
     let mayRenew = this.#connector.renewsCredentials;
     for (let attempt = 1; ; attempt++) {
       try {
-        const limit = request.maxBytes ?? maxResponseBytes;
-        return await this.#exchange(request, deadlineMs, async (response) => ({
-          body: await readBody(response, limit),
-          headers: response.headers,
-        }));
+        return await this.#exchange(request, deadlineMs, async ({ response }) => {
+          const body = await readBody(response, maxBytes);
+          if (body) return { body, headers: response.headers };
+          throw new ApiError(0, `the API server's answer is over ${maxBytes} bytes`, { reason: TOO_LARGE });
+        });
       } catch (error) {
         // A write that was not authenticated did not happen.
         if (mayRenew && isStatus(error, 401)) {
@@ -90,16 +96,14 @@ export class Transport {
         if (attempt >= MAX_ATTEMPTS || !mayRepeat(request, error)) throw error;
         const waitMs = (error.retryAfterMs ?? 0) + backoffMs(attempt, RETRY);
         if (performance.now() + waitMs > giveUpAt) throw error;
-        const { signal, release } = this.#lifetimeOf(request);
-        await sleep(waitMs, signal);
-        release();
+        await sleep(waitMs, this.#closed.signal, request.signal);
       }
     }
   }
 
   /** One attempt, with no deadline but `silenceMs` between chunks. Resolves when the server ends the answer. */
   stream(request: ApiRequest, silenceMs: number, receiver: Receiver): Promise<void> {
-    return this.#exchange(request, silenceMs, async (response, timer) => {
+    return this.#exchange(request, silenceMs, async ({ response, timer }) => {
       receiver.onOpen?.();
       // Events cost less than an async iterator, and a busy cluster sends hundreds of chunks a second.
       response.on("data", (chunk: Buffer) => {
@@ -114,49 +118,39 @@ export class Transport {
     });
   }
 
-  async #exchange<T>(
-    request: ApiRequest,
-    limitMs: number,
-    read: (response: http.IncomingMessage, timer: NodeJS.Timeout) => Promise<T>,
-  ): Promise<T> {
-    const { signal, abort, release } = this.#lifetimeOf(request);
+  async #exchange<T>(request: ApiRequest, limitMs: number, read: (exchange: Exchange) => Promise<T>): Promise<T> {
+    const signals = [this.#closed.signal, request.signal];
+    const report = (status: number): void => this.#options.onRequest?.({ method: request.method, status });
     const unanswered = (error: unknown): never => {
-      this.#options.onRequest?.({ method: request.method, status: 0 });
+      report(0);
       throw error;
     };
-    let timer: NodeJS.Timeout | undefined;
     try {
-      signal.throwIfAborted();
-      const connection = await this.#connection(signal).catch(unanswered);
+      for (const signal of signals) signal?.throwIfAborted();
+      // Other requests may be waiting for the same credential plugin, so a signal ends only this wait.
+      const connection = await untilAborted(this.#connector.connection(), signals).catch(unanswered);
       // The deadline starts only now, since a credential plugin may have waited for a person.
-      timer = setTimeout(() => abort(`nothing came for ${limitMs / 1000} s`, "Timeout"), limitMs);
-      const response = await this.#open(request, connection, signal).catch(unanswered);
-      const status = response.statusCode ?? 0;
-      this.#options.onRequest?.({ method: request.method, status });
+      const exchange = await this.#send(request, connection, { signals, timeoutMs: limitMs }).catch(unanswered);
+      const status = exchange.response.statusCode ?? 0;
+      report(status);
       if (status === 401) connection.discardCredential();
-      if (status < 200 || status > 299) throw await refusalOf(status, response);
-      return await read(response, timer);
+      if (status < 200 || status > 299) throw await refusalOf(status, exchange.response);
+      return await read(exchange);
     } catch (error) {
-      if (error instanceof ApiError && !signal.aborted) throw error;
-      const failure = signal.aborted ? (signal.reason as ApiError) : this.#noAnswer(messageOf(error), "Network", error);
-      if (failure.reason !== "Aborted") this.#connector.reset();
-      throw failure;
-    } finally {
-      clearTimeout(timer);
-      release();
+      if (signals.some((signal) => signal?.aborted)) throw this.#noAnswer("the request was cancelled", "Aborted");
+      if (error instanceof ApiError) throw error;
+      this.#connector.reset();
+      if (isTimeout(error)) throw this.#noAnswer(`nothing came for ${limitMs / 1000} s`, "Timeout");
+      const cause = error instanceof ConnectionError ? error.cause : error;
+      throw this.#noAnswer(messageOf(cause), "Network", cause);
     }
   }
 
-  /** Other requests may be waiting for the same credential plugin, so the signal ends only this wait. */
-  #connection(signal: AbortSignal): Promise<Connection> {
-    return new Promise((resolve, reject) => {
-      signal.addEventListener("abort", () => reject(signal.reason as ApiError));
-      this.#connector.connection().then(resolve, reject);
-    });
-  }
-
-  #open(request: ApiRequest, connection: Connection, signal: AbortSignal): Promise<http.IncomingMessage> {
-    const { agent, headers: credentials } = connection;
+  async #send(
+    request: ApiRequest,
+    connection: Connection,
+    limits: Pick<SendOptions, "signals" | "timeoutMs">,
+  ): Promise<Exchange> {
     const url = new URL(this.#connector.server + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) {
       if (value !== undefined && value !== "") url.searchParams.set(name, String(value));
@@ -166,42 +160,9 @@ export class Transport {
       "Content-Type": request.contentType ?? "application/json",
       "Content-Length": body.length,
     };
-    return new Promise((resolve, reject) => {
-      // A proxy that hangs does not see the signal.
-      signal.addEventListener("abort", () => reject(signal.reason as ApiError));
-      signal.throwIfAborted();
-      const headers = { ...credentials, Accept: "application/json, */*", ...content };
-      const client = url.protocol === "https:" ? https : http;
-      const refusal = (): ApiError | undefined => (isRead(request) ? undefined : this.writeRefusal());
-      const barred = refusal();
-      if (barred) throw barred;
-      const outgoing = client.request(url, { method: request.method, agent, headers, signal }, resolve);
-      const holdBack = (): void => {
-        const late = refusal();
-        if (late) outgoing.destroy(late);
-      };
-      // Other code runs before the request has its socket, and on a new one it leaves only after the handshake.
-      outgoing.once("socket", (socket) => {
-        if (!outgoing.reusedSocket)
-          socket.prependOnceListener(client === https ? "secureConnect" : "connect", holdBack);
-        holdBack();
-      });
-      outgoing.on("error", reject).end(body);
-    });
-  }
-
-  /** Ends with the client or the caller's signal. On Node 20, `AbortSignal.any` leaks onto signals that live long. */
-  #lifetimeOf(request: ApiRequest): Lifetime {
-    const controller = new AbortController();
-    const abort = (why: string, reason: string): void => controller.abort(this.#noAnswer(why, reason));
-    const cancel = (): void => abort("the request was cancelled", "Aborted");
-    const sources = request.signal ? [this.#closed.signal, request.signal] : [this.#closed.signal];
-    for (const source of sources) source.addEventListener("abort", cancel);
-    if (sources.some((source) => source.aborted)) cancel();
-    const release = (): void => {
-      for (const source of sources) source.removeEventListener("abort", cancel);
-    };
-    return { signal: controller.signal, abort, release };
+    const headers = { ...connection.headers, Accept: "application/json, */*", ...content };
+    const veto = isRead(request) ? undefined : () => this.writeRefusal();
+    return send(url, { method: request.method, agent: () => connection.agent, headers, body, veto, ...limits });
   }
 
   #noAnswer(why: string, reason: string, cause?: unknown): ApiError {
@@ -210,10 +171,8 @@ export class Transport {
   }
 }
 
-interface Lifetime {
-  signal: AbortSignal;
-  abort: (why: string, reason: string) => void;
-  release: () => void;
+function isTimeout(error: unknown): boolean {
+  return error instanceof HttpError && error.kind === "Timeout";
 }
 
 function isRead({ method, repeatable = false }: ApiRequest): boolean {
@@ -228,21 +187,12 @@ function mayRepeat(request: ApiRequest, error: unknown): error is ApiError {
   return error.reason === "Network" || isStatus(error, 500, 502, 503, 504);
 }
 
-async function readBody(response: http.IncomingMessage, maxBytes: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > maxBytes)
-      throw new ApiError(0, `the API server's answer is over ${maxBytes} bytes`, { reason: TOO_LARGE });
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks, size);
-}
-
 async function refusalOf(code: number, response: http.IncomingMessage): Promise<ApiError> {
-  const text = await readBody(response, MAX_ERROR_BYTES).then(String, () => "");
-  return errorOfStatus(code, statusIn(text, code), retryAfterMs(response.headers["retry-after"]));
+  const body = await readBody(response, MAX_ERROR_BYTES).catch((error: unknown) => {
+    if (isTimeout(error)) throw error;
+  });
+  const waitMs = retryAfterMs(response.headers["retry-after"], Date.now());
+  return errorOfStatus(code, statusIn(body?.toString() ?? "", code), waitMs);
 }
 
 /** Proxies, and the API server's own outer layers, answer with text instead of a Status. */
@@ -257,9 +207,4 @@ function statusIn(text: string, code: number): Status {
       .trim();
     return excerpt ? { message: `the API server answered ${code}: ${excerpt}` } : {};
   }
-}
-
-function retryAfterMs(header = ""): number | undefined {
-  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
 }

@@ -1,14 +1,14 @@
 import { setMaxListeners } from "node:events";
+import pLimit from "p-limit";
 import type { ImageReader } from "../model/image.ts";
 import { Keyring } from "./auth/keyring.ts";
 import { type Context, createCaches } from "./context.ts";
-import { Fetcher, type RequestEvent } from "./http/fetcher.ts";
-import { Throttle } from "./http/throttle.ts";
-import { Transport } from "./http/transport.ts";
+import { Fetcher, type RequestEvent } from "./fetcher.ts";
+import { Throttle } from "./throttle.ts";
+import { GuardedClient } from "../net/guarded-client.ts";
 import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
 import { Reader } from "./reader.ts";
 import type { RegistrySettings } from "./settings.ts";
-import { Slots } from "./slots.ts";
 
 export type { Limits, RequestEvent };
 
@@ -26,20 +26,20 @@ export interface RegistryClientOptions {
 /** Read-only access to OCI registries. One client holds the connections, caches and rate limits of a process. */
 export class RegistryClient {
   readonly #context: Context;
-  readonly #transport: Transport;
+  readonly #transport: GuardedClient;
   readonly #lifetime = new AbortController();
 
   constructor({ settings, limits: overrides, onRequest, signal, now = Date.now }: RegistryClientOptions) {
     const limits = { ...DEFAULT_LIMITS, ...overrides };
     const throttle = new Throttle(now);
-    this.#transport = new Transport({ proxies: settings.proxies, timeoutMs: limits.requestMs });
+    this.#transport = new GuardedClient({ proxies: settings.proxies, timeoutMs: limits.requestMs });
     this.#context = {
       settings,
       limits,
       throttle,
       fetcher: new Fetcher({ transport: this.#transport, throttle, settings, limits, onRequest }),
       caches: createCaches(settings, limits, now),
-      layerSlots: new Slots(limits.concurrentLayers),
+      limitLayers: pLimit(limits.concurrentLayers),
       signal: this.#lifetime.signal,
     };
     // Each running credential helper listens.

@@ -1,12 +1,12 @@
-import { type DockerLogin, dockerConfigVersion } from "./auth/docker-config.ts";
+import type { LimitFunction } from "p-limit";
+import { dockerConfigVersion, type DockerLogin } from "./auth/docker-config.ts";
 import type { Grant } from "./auth/token.ts";
 import { SharedCache } from "./cache.ts";
-import type { Fetcher } from "./http/fetcher.ts";
-import type { Throttle } from "./http/throttle.ts";
+import type { Fetcher } from "./fetcher.ts";
 import type { LayerIndex } from "./layers/layer-index.ts";
 import type { Limits } from "./limits.ts";
 import type { RegistrySettings } from "./settings.ts";
-import type { Slots } from "./slots.ts";
+import type { Throttle } from "./throttle.ts";
 
 /** What all the readers of one client share. */
 export interface Context {
@@ -15,7 +15,7 @@ export interface Context {
   fetcher: Fetcher;
   throttle: Throttle;
   caches: Caches;
-  layerSlots: Slots;
+  limitLayers: LimitFunction;
   /** Aborted when the client is closed. */
   signal: AbortSignal;
 }

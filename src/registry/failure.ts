@@ -1,4 +1,5 @@
 import type { RegistryAnswer, RegistryTrouble } from "../model/image.ts";
+import { errorCode, HttpError } from "../net/http.ts";
 
 /** Its message ends up in findings, so it holds no credential and nothing from a response's body. */
 export class RegistryError extends Error {
@@ -23,12 +24,9 @@ export function lastingError(trouble: "LimitReached" | "Unreadable", message: st
 /** Other errors' messages are dropped: a parser's may quote what it was reading. */
 export function asRegistryError(error: unknown): RegistryError {
   if (error instanceof RegistryError) return error;
+  if (error instanceof HttpError)
+    return new RegistryError(error.kind === "AddressRefused" ? "Denied" : "Unreachable", error.message);
   return new RegistryError("Unreadable", `the registry's answer could not be read (${errorCode(error)})`);
-}
-
-export function errorCode(error: unknown): string {
-  if (!(error instanceof Error)) return "unknown error";
-  return "code" in error && typeof error.code === "string" ? error.code : error.name;
 }
 
 export async function answer<T>(work: () => Promise<T>): Promise<RegistryAnswer<T>> {

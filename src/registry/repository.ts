@@ -1,16 +1,17 @@
+import { untilAborted } from "../net/abort.ts";
+import type { HttpResponse } from "../net/guarded-client.ts";
 import type { Keyring } from "./auth/keyring.ts";
 import type { Context } from "./context.ts";
 import { DigestCheck, digestOf } from "./digest.ts";
 import type { RepositoryName } from "./endpoints.ts";
 import { RegistryError } from "./failure.ts";
-import type { HttpResponse } from "./http/transport.ts";
 import type { LayerIndex } from "./layers/layer-index.ts";
 import { scanLayer } from "./layers/scan.ts";
 import {
   type Descriptor,
   type ImageConfig,
-  MANIFEST_ACCEPT,
   type Manifest,
+  MANIFEST_ACCEPT,
   parseImageConfig,
   parseManifest,
 } from "./manifest.ts";
@@ -65,14 +66,16 @@ export class Repository {
   }
 
   layer(layer: Descriptor, signal: AbortSignal): Promise<LayerIndex> {
-    const { caches, layerSlots, limits } = this.#context;
+    const { caches, limitLayers, limits } = this.#context;
     // No repository in the key: images of one registry share their base layers.
     const key = `${this.#routes.audience} ${this.#name.registry} ${layer.digest} ${layer.size}`;
-    const download = (): Promise<LayerIndex> =>
-      this.#useBlob(layer.digest, signal, (response) =>
+    const download = (): Promise<LayerIndex> => {
+      signal.throwIfAborted();
+      return this.#useBlob(layer.digest, signal, (response) =>
         scanLayer(response.body, { layer, limits, signal }).finally(() => response.discard()),
       );
-    return caches.layers.get(key, () => layerSlots.run(download, signal));
+    };
+    return caches.layers.get(key, () => untilAborted(limitLayers(download), [signal]));
   }
 
   tags(): Promise<string[]> {

@@ -1,16 +1,16 @@
 import { Readable } from "node:stream";
+import pLimit from "p-limit";
 import { describe, expect, it } from "vitest";
 import { type Context, createCaches } from "./context.ts";
 import { endpointsFor } from "./endpoints.ts";
-import { refusalOf } from "./http/addresses.ts";
-import { Fetcher } from "./http/fetcher.ts";
-import { Throttle } from "./http/throttle.ts";
-import type { HttpRequest, HttpResponse } from "./http/transport.ts";
+import { refusalOf } from "../net/address-guard.ts";
+import { Fetcher } from "./fetcher.ts";
+import { Throttle } from "./throttle.ts";
+import type { HttpRequest, HttpResponse } from "../net/guarded-client.ts";
 import { DEFAULT_LIMITS as limits } from "./limits.ts";
 import { AMD64, basic, clientWith, FakeRegistry, pullSecret, requireBasic } from "./registry.fixture.ts";
 import { Session } from "./session.ts";
 import { loadRegistrySettings } from "./settings.ts";
-import { Slots } from "./slots.ts";
 
 describe("a redirect to a host that asks for a token", () => {
   async function redirecting(login?: string) {
@@ -70,7 +70,7 @@ describe("a redirect to a host that asks for a token", () => {
       throttle,
       fetcher: new Fetcher({ transport: { send }, throttle, settings, limits }),
       caches: createCaches(settings, limits, Date.now),
-      layerSlots: new Slots(1),
+      limitLayers: pLimit(1),
       signal: new AbortController().signal,
     };
     const [endpoint] = endpointsFor({ registry: "front.test", repository: "app" }, settings);

@@ -4,7 +4,7 @@ import { fetchToken, type Grant } from "./auth/token.ts";
 import type { Context } from "./context.ts";
 import { type Endpoint, urlAt } from "./endpoints.ts";
 import { RegistryError } from "./failure.ts";
-import type { FetchResponse } from "./http/fetcher.ts";
+import type { FetchResponse } from "./fetcher.ts";
 import { tlsFor } from "./settings.ts";
 
 export interface Call {

@@ -1,9 +1,10 @@
-import { type DockerConfigSource, findDockerConfig } from "./auth/docker-config.ts";
-import { canonicalHost } from "./config/hosts.ts";
-import { emptyRegistriesFile, type RegistriesFile, readRegistriesFile } from "./config/registries-file.ts";
-import { type TlsSettings, UNVERIFIED } from "./config/tls.ts";
+import type { TlsSettings } from "../net/guarded-client.ts";
 import { isLoopback } from "../net/hosts.ts";
 import { type ProxySettings, readProxySettings } from "../net/proxy.ts";
+import { type DockerConfigSource, findDockerConfig } from "./auth/docker-config.ts";
+import { canonicalHost } from "./config/hosts.ts";
+import { emptyRegistriesFile, readRegistriesFile, type RegistriesFile } from "./config/registries-file.ts";
+import { UNVERIFIED } from "./config/tls.ts";
 import { isRegistryHost } from "./reference.ts";
 
 export interface RegistrySettings extends RegistriesFile {

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { Context } from "./context.ts";
 import { lastingError, RegistryError } from "./failure.ts";
-import { parseLocation } from "./http/fetcher.ts";
-import type { HttpResponse } from "./http/transport.ts";
+import { parseLocation } from "./fetcher.ts";
+import type { HttpResponse } from "../net/guarded-client.ts";
 import { parseJson } from "./json.ts";
 import { isTag } from "./reference.ts";
 import type { Session } from "./session.ts";

@@ -1,14 +1,11 @@
 // The only code that sees a webhook's URL. No part of it, and nothing that a receiver says, gets into a message.
-import type { LookupFunction } from "node:net";
 import type { Receiver, ReceiverStatus } from "../../api/notifications.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { isStatus, messageOf } from "../../kube/errors.ts";
-import type { KubeObject } from "../../model/objects.ts";
-import type { ProxySettings } from "../../net/proxy.ts";
-import { errorCode, RegistryError } from "../../registry/failure.ts";
-import { refusalOf } from "../../registry/http/addresses.ts";
-import { retryAfterMs } from "../../registry/http/throttle.ts";
-import { ConnectionError, type HttpResponse, Transport } from "../../registry/http/transport.ts";
+import type { Secret } from "../../model/objects.ts";
+import { refusalOf } from "../../net/address-guard.ts";
+import { GuardedClient, type HttpResponse, type NetworkOptions } from "../../net/guarded-client.ts";
+import { boundedRetryAfterMs, errorCode, HttpError } from "../../net/http.ts";
 import type { Payload } from "./formats.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -20,11 +17,7 @@ export interface Trouble extends Pick<ReceiverStatus, "reason" | "message"> {
   retryAfterMs?: number;
 }
 
-export interface Network {
-  proxies: ProxySettings;
-  timeoutMs?: number;
-  lookup?: LookupFunction;
-}
+export type Network = Pick<NetworkOptions, "proxies"> & Partial<NetworkOptions>;
 
 export async function readUrl(
   kube: KubeReader,
@@ -34,7 +27,7 @@ export async function readUrl(
   const secret = `Secret ${namespace}/${name}`;
   try {
     const ref = { apiVersion: "v1", kind: "Secret", namespace, name };
-    const found = await kube.get<KubeObject & { data?: Record<string, string> }>(ref);
+    const found = await kube.get<Secret>(ref);
     if (!found) return { reason: "SecretMissing", message: `There is no ${secret}.` };
     const value = new Map(Object.entries(found.data ?? {})).get(key);
     if (value === undefined) return { reason: "SecretMissing", message: `The ${secret} has no key ${key}.` };
@@ -66,27 +59,26 @@ function troubleOfAnswer({ status, headers }: HttpResponse): Trouble | undefined
       status < 400 ? "podmend follows no redirect, so give it the final URL" : "Check the URL and the format";
     return { reason: "Rejected", message: `${answered}. ${hint}.` };
   }
-  const wait = headers["retry-after"]?.replace(/^\d+\.\d+$/, (seconds) => String(Math.ceil(Number(seconds))));
+  const wait = headers["retry-after"];
   return {
     reason: status === 429 ? "RateLimited" : "ReceiverFailed",
     message: `${answered}.`,
     mayPass: true,
-    retryAfterMs: wait !== undefined || status === 429 ? retryAfterMs(wait, Date.now()) : undefined,
+    retryAfterMs: wait !== undefined || status === 429 ? boundedRetryAfterMs(wait, Date.now()) : undefined,
   };
 }
 
-/** The transport's own messages name the host, so only their codes are kept. */
+/** The client's own messages name the host, so only their codes are kept. */
 function troubleOfError(error: unknown): Trouble {
-  if (error instanceof RegistryError && error.trouble === "Denied")
-    return { reason: "AddressRefused", message: `The URL leads to ${LINK_LOCAL}.` };
-  const isTimeout = error instanceof RegistryError && !(error instanceof ConnectionError);
+  const kind = error instanceof HttpError && error.kind;
+  if (kind === "AddressRefused") return { reason: "AddressRefused", message: `The URL leads to ${LINK_LOCAL}.` };
   const code = errorCode(error);
   const hint = /CERT|SIGNATURE/.test(code) ? " A private CA goes in NODE_EXTRA_CA_CERTS." : "";
-  const problem = isTimeout ? "did not answer in time." : `could not be reached (${code}).${hint}`;
+  const problem = kind === "Timeout" ? "did not answer in time." : `could not be reached (${code}).${hint}`;
   return { reason: "Unreachable", message: `The receiver ${problem}`, mayPass: true };
 }
 
-/** One try, under the registries' rules for addresses and proxies. The answer's body is never read. */
+/** One try, under the rules for addresses and proxies. The answer's body is never read. */
 export async function post(
   webhook: URL,
   { headers, body, query = {} }: Payload,
@@ -94,13 +86,13 @@ export async function post(
 ): Promise<Trouble | undefined> {
   const url = new URL(webhook);
   for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
-  // With no pooled connection, the transport never sends a request again by itself.
-  const transport = new Transport({ timeoutMs: TIMEOUT_MS, ...network });
+  // With no pooled connection, the client never sends a request again by itself.
+  const client = new GuardedClient({ timeoutMs: TIMEOUT_MS, ...network });
   try {
-    return troubleOfAnswer(await transport.send({ method: "POST", url, headers, body, allowLoopback: true, signal }));
+    return troubleOfAnswer(await client.send({ method: "POST", url, headers, body, allowLoopback: true, signal }));
   } catch (error) {
     return troubleOfError(error);
   } finally {
-    transport.close();
+    client.close();
   }
 }

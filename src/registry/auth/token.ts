@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { RegistryError } from "../failure.ts";
-import { type Fetcher, type FetchRequest, type FetchResponse, parseLocation } from "../http/fetcher.ts";
+import { type Fetcher, type FetchRequest, type FetchResponse, parseLocation } from "../fetcher.ts";
 import { parseJson } from "../json.ts";
 import { type RegistrySettings, tlsFor } from "../settings.ts";
 import { basicAuthorization, type Credential } from "./credential.ts";

@@ -3,11 +3,12 @@ import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { parseDocument } from "yaml";
 import * as z from "zod";
+import type { TlsSettings } from "../../net/guarded-client.ts";
+import { errorCode } from "../../net/http.ts";
 import { type Credential, toCredential } from "../auth/credential.ts";
-import { errorCode } from "../failure.ts";
 import { hostOfKey, parseApiRoot } from "./hosts.ts";
 import { compileRewrite, type Rewrite } from "./rewrite.ts";
-import { createTlsSettings, type TlsSettings } from "./tls.ts";
+import { createTlsSettings } from "./tls.ts";
 
 export interface Mirror {
   roots: URL[];

@@ -1,14 +1,5 @@
-import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
-
-export interface TlsSettings {
-  /** Equal only for settings under which connections may be shared. */
-  id: string;
-  /** Absent where the defaults do. */
-  context?: SecureContext;
-  verify: boolean;
-  /** The same trust with no client certificate, for the hosts that a registry redirects to. */
-  withoutIdentity?: TlsSettings;
-}
+import { createSecureContext, rootCertificates } from "node:tls";
+import type { TlsSettings } from "../../net/guarded-client.ts";
 
 /** In PEM. */
 export interface TlsMaterial {

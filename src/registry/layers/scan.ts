@@ -1,7 +1,8 @@
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
+import { HttpError } from "../../net/http.ts";
 import { DigestCheck } from "../digest.ts";
-import { lastingError, RegistryError } from "../failure.ts";
+import { asRegistryError, lastingError, RegistryError } from "../failure.ts";
 import { formatBytes, type Limits } from "../limits.ts";
 import type { Descriptor } from "../manifest.ts";
 import { ByteReader } from "./byte-reader.ts";
@@ -29,7 +30,7 @@ export async function scanLayer(download: AsyncIterable<Buffer>, options: ScanOp
     return index;
   } catch (error) {
     signal.throwIfAborted();
-    if (error instanceof RegistryError) throw error;
+    if (error instanceof RegistryError || error instanceof HttpError) throw asRegistryError(error);
     throw new RegistryError("Unreadable", `layer ${layer.digest} is cut off, damaged or not a tar archive`);
   }
 }

@@ -4,7 +4,8 @@ import { failedPull } from "../../diagnosis/image/failed-pull.ts";
 import type { Mapping } from "../../images/mappings.ts";
 import type { RegistryTrouble } from "../../model/image.ts";
 import type { Outcome } from "../../model/plan.ts";
-import { ConnectionError } from "../../registry/http/transport.ts";
+import { ConnectionError } from "../../net/http.ts";
+import { asRegistryError } from "../../registry/failure.ts";
 import { type ImageReference, parseReference } from "../../registry/reference.ts";
 import { basic, clientWith, FakeRegistry, pullSecret, requireBasic } from "../../registry/registry.fixture.ts";
 import { policySpecSchema } from "../index.ts";
@@ -51,7 +52,7 @@ async function contextOf(story: Story): Promise<RemedyContext> {
   for (const [start, trouble] of Object.entries(story.troubles ?? {})) registry.troubles.set(start, trouble);
   const base = await imageContextOf({ ...story, image, registry });
   if (lookup) {
-    const { trouble, message } = new ConnectionError(...lookup);
+    const { trouble, message } = asRegistryError(new ConnectionError(...lookup));
     vi.spyOn(registry, "resolve").mockResolvedValueOnce({ ok: false, trouble, message });
   }
   const evidence = {

@@ -1,10 +1,11 @@
 import { Readable } from "node:stream";
 import { expect, it } from "vitest";
-import { DEFAULT_LIMITS } from "../limits.ts";
-import { loadRegistrySettings } from "../settings.ts";
+import type { HttpRequest } from "../net/guarded-client.ts";
+import { ConnectionError } from "../net/http.ts";
 import { Fetcher, type FetchRequest } from "./fetcher.ts";
+import { DEFAULT_LIMITS } from "./limits.ts";
+import { loadRegistrySettings } from "./settings.ts";
 import { Throttle } from "./throttle.ts";
-import { ConnectionError, type HttpRequest } from "./transport.ts";
 
 const settings = await loadRegistrySettings({ env: {} });
 

@@ -1,6 +1,6 @@
 import type { LookupFunction } from "node:net";
-import { bareHost, contains, isLoopback, subnets } from "../../net/hosts.ts";
-import { RegistryError } from "../failure.ts";
+import { bareHost, contains, isLoopback, subnets } from "./hosts.ts";
+import { HttpError } from "./http.ts";
 
 /** Anyone who can create a pod chooses the hosts that podmend asks, so it keeps away from these. */
 const FORBIDDEN = subnets([
@@ -19,13 +19,13 @@ const FORBIDDEN = subnets([
 const FORBIDDEN_NAMES = new Set(["metadata.google.internal", "metadata.goog"]);
 
 /** Why podmend does not connect to this name or address, if it does not. */
-export function refusalOf(host: string, allowLoopback: boolean): RegistryError | undefined {
+export function refusalOf(host: string, allowLoopback: boolean): HttpError | undefined {
   const name = bareHost(host);
   if (FORBIDDEN_NAMES.has(name) || contains(FORBIDDEN, name)) {
-    return new RegistryError("Denied", `podmend does not connect to ${name}, a link-local or metadata address`);
+    return new HttpError("AddressRefused", `podmend does not connect to ${name}, a link-local or metadata address`);
   }
   if (!allowLoopback && isLoopback(name)) {
-    return new RegistryError("Denied", `podmend does not follow a remote registry to the loopback address ${name}`);
+    return new HttpError("AddressRefused", `podmend does not follow a remote registry to the loopback address ${name}`);
   }
   return undefined;
 }

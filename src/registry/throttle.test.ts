@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
-import { retryAfterMs, Throttle } from "./throttle.ts";
+import { boundedRetryAfterMs } from "../net/http.ts";
+import { Throttle } from "./throttle.ts";
 
 it.each([
   ["30", 30_000],
@@ -9,7 +10,7 @@ it.each([
   ["soon", 10_000],
   [undefined, 10_000],
 ])("waits, for Retry-After: %s, %i ms", (header, expected) => {
-  expect(retryAfterMs(header, 0)).toBe(expected);
+  expect(boundedRetryAfterMs(header, 0)).toBe(expected);
 });
 
 it("pauses one account only, and not for ever", () => {

@@ -3,19 +3,22 @@ import { createServer } from "node:http";
 import type { LookupFunction, Socket } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { expect, it, onTestFinished } from "vitest";
-import { basic, FakeRegistry, listen } from "../registry.fixture.ts";
-import { readProxySettings } from "../../net/proxy.ts";
-import { Transport } from "./transport.ts";
+import { GuardedClient } from "../net/guarded-client.ts";
+import { readProxySettings } from "../net/proxy.ts";
+import { asRegistryError } from "./failure.ts";
+import { basic, FakeRegistry, listen } from "./registry.fixture.ts";
 
 /** Every name is this host, so that no request can leave it. */
 const lookup: LookupFunction = (_name, { all }, callback) =>
   callback(null, all ? [{ address: "127.0.0.1", family: 4 }] : "127.0.0.1", 4);
 
 function transportWith(env: NodeJS.ProcessEnv = {}) {
-  const transport = new Transport({ proxies: readProxySettings(env), timeoutMs: 10_000, lookup });
+  const transport = new GuardedClient({ proxies: readProxySettings(env), timeoutMs: 10_000, lookup });
   onTestFinished(() => transport.close());
   const get = async (url: string, allowLoopback = true) => {
-    const response = await transport.send({ method: "GET", url: new URL(url), headers: {}, allowLoopback });
+    const response = await transport
+      .send({ method: "GET", url: new URL(url), headers: {}, allowLoopback })
+      .catch((error) => Promise.reject(asRegistryError(error)));
     await buffer(response.body);
     return response;
   };

@@ -1,10 +1,8 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { LRUCache } from "lru-cache";
-import { RegistryError } from "../failure.ts";
+import { boundedRetryAfterMs } from "../net/http.ts";
+import { RegistryError } from "./failure.ts";
 
-const DEFAULT_RETRY_MS = 10_000;
-const MIN_RETRY_MS = 1_000;
-const MAX_RETRY_MS = 3_600_000;
 /** Ends a pause at a registry whose HEAD responses say nothing of the quota. */
 const QUOTA_MEMORY_MS = 600_000;
 
@@ -19,13 +17,13 @@ export class Throttle {
   }
 
   /** Throws while a 429 from this host is in force. */
-  requireWelcome(host: string): void {
+  requireNotLimited(host: string): void {
     const waitMs = (this.#silentUntil.get(host) ?? 0) - this.#now();
     if (waitMs > 0) throw rateLimited(host, waitMs);
   }
 
   noteTooManyRequests(host: string, headers: IncomingHttpHeaders): RegistryError {
-    const waitMs = retryAfterMs(headers["retry-after"], this.#now());
+    const waitMs = boundedRetryAfterMs(headers["retry-after"], this.#now());
     this.#silentUntil.set(host, this.#now() + waitMs);
     return rateLimited(host, waitMs);
   }
@@ -48,12 +46,6 @@ export class Throttle {
       `${host} allows only ${quota.remaining} more of ${quota.limit} pulls, which podmend leaves to the nodes`,
     );
   }
-}
-
-export function retryAfterMs(header: string | undefined, now: number): number {
-  const text = header?.trim() ?? "";
-  const waitMs = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - now;
-  return Number.isNaN(waitMs) ? DEFAULT_RETRY_MS : Math.min(Math.max(waitMs, MIN_RETRY_MS), MAX_RETRY_MS);
 }
 
 /** The wait is not in the message, so that a finding which repeats it does not change every second. */

@@ -1,10 +1,10 @@
 import { LRUCache } from "lru-cache";
-import type { TlsSettings } from "../config/tls.ts";
-import { asRegistryError, RegistryError } from "../failure.ts";
-import { formatBytes, type Limits } from "../limits.ts";
-import { allowsPlainHttp, type RegistrySettings, tlsFor } from "../settings.ts";
+import type { GuardedClient, HttpRequest, HttpResponse, TlsSettings } from "../net/guarded-client.ts";
+import { ConnectionError, readBody } from "../net/http.ts";
+import { asRegistryError, RegistryError } from "./failure.ts";
+import { formatBytes, type Limits } from "./limits.ts";
+import { allowsPlainHttp, type RegistrySettings, tlsFor } from "./settings.ts";
 import type { Throttle } from "./throttle.ts";
-import { ConnectionError, type HttpRequest, type HttpResponse, type Transport } from "./transport.ts";
 
 export interface RequestEvent {
   kind: "manifest" | "blob" | "tags" | "token";
@@ -27,7 +27,7 @@ export interface FetchResponse extends HttpResponse {
 }
 
 export interface FetcherOptions {
-  transport: Pick<Transport, "send">;
+  transport: Pick<GuardedClient, "send">;
   throttle: Throttle;
   settings: RegistrySettings;
   limits: Pick<Limits, "requestMs" | "documentBytes">;
@@ -68,20 +68,10 @@ export class Fetcher {
     const { documentBytes, requestMs } = this.#options.limits;
     const { host } = response.url;
     const timer = setTimeout(() => response.discard(), requestMs);
-    const chunks: Buffer[] = [];
-    let size = 0;
-    try {
-      for await (const chunk of response.body) {
-        size += chunk.length;
-        if (size > documentBytes) break;
-        chunks.push(chunk);
-      }
-    } catch {
-      throw new RegistryError("Unreachable", `${host} did not finish its answer`);
-    } finally {
-      clearTimeout(timer);
-    }
-    if (size <= documentBytes) return Buffer.concat(chunks);
+    const body = await readBody(response.body, documentBytes)
+      .catch(() => Promise.reject(new RegistryError("Unreachable", `${host} did not finish its answer`)))
+      .finally(() => clearTimeout(timer));
+    if (body) return body;
     throw new RegistryError("LimitReached", `${host} sent a document of more than ${formatBytes(documentBytes)}`);
   }
 
@@ -99,7 +89,7 @@ export class Fetcher {
     if (url.protocol === "http:" && !allowsPlainHttp(settings, url)) {
       throw new RegistryError("Denied", `podmend uses plain HTTP for ${url.host} only with --insecure-registry`);
     }
-    throttle.requireWelcome(url.host);
+    throttle.requireNotLimited(url.host);
     const response = await this.#connect(request).catch((error: unknown) => {
       onRequest?.({ kind, outcome: "error" });
       throw asRegistryError(error);
