@@ -3,9 +3,8 @@ import { LRUCache } from "lru-cache";
 import type { ImageReader, RegistryAnswer } from "../model/image.ts";
 import { fingerprint } from "../registry/auth/credential.ts";
 import { Keyring } from "../registry/auth/keyring.ts";
-import { endpointsFor } from "../registry/endpoints.ts";
 import { formatReference, parseReference } from "../registry/reference.ts";
-import type { RegistrySettings } from "../registry/settings.ts";
+import { endpointsFor, type RegistrySettings } from "../registry/settings.ts";
 
 export const MAX_CACHED = 50_000;
 

@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished, vi } from "vitest";
-import { runPlugin } from "../kube/credentials/plugin-process.ts";
+import { runPlugin } from "../kube/credentials.ts";
 import { Progress } from "./progress.ts";
 
 it("keeps its count off the terminal while a credential plugin may be prompting", async () => {

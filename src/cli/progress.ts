@@ -1,5 +1,5 @@
 import type { Step } from "../archscan/scan.ts";
-import { isPluginRunning } from "../kube/credentials/plugin-process.ts";
+import { isPluginRunning } from "../kube/credentials.ts";
 import type { ImageReader } from "../model/image.ts";
 import { plain } from "./output.ts";
 

@@ -10,10 +10,17 @@ import type {
 } from "./access.ts";
 import type { ClientConfig } from "./config.ts";
 import { type Connection, Connector } from "./connection.ts";
-import { decodeEvent, decodePage, type Page, parseObject, type Skim, type WatchEvent } from "./decode.ts";
+import {
+  decodeEvent,
+  decodePage,
+  lineSplitter,
+  type Page,
+  parseObject,
+  type PartialDecoder,
+  type WatchEvent,
+} from "./decode.ts";
 import { DeniedReads } from "./denied-reads.ts";
 import { ApiError, INVALID_NAME, isStatus, TOO_LARGE } from "./errors.ts";
-import { lineSplitter } from "./lines.ts";
 import { collectionPath, objectPath, resourceOf } from "./paths.ts";
 import { refOf } from "./refs.ts";
 import { type ApiRequest, Transport, type TransportOptions } from "./transport.ts";
@@ -29,7 +36,7 @@ const AS_PODMEND = { fieldManager: FIELD_MANAGER };
 
 export interface WatchRequest<T> {
   listOptions?: ListOptions;
-  skim?: Skim<T>;
+  decodePartly?: PartialDecoder<T>;
   resourceVersion: string;
   timeoutSeconds: number;
   silenceMs: number;
@@ -97,7 +104,7 @@ export class KubeClient implements KubeWriter {
     collection: Collection,
     options: ListOptions = {},
     signal?: AbortSignal,
-    skim?: Skim<T>,
+    decodePartly?: PartialDecoder<T>,
   ): AsyncIterable<Page<T>> {
     const path = collectionPath(collection);
     let limit = PAGE_SIZE;
@@ -113,7 +120,7 @@ export class KubeClient implements KubeWriter {
         limit /= 10;
         continue;
       }
-      const { next, ...page } = decodePage(body, collection, skim);
+      const { next, ...page } = decodePage(body, collection, decodePartly);
       yield page;
       token = next;
       if (!token) return;
@@ -124,7 +131,7 @@ export class KubeClient implements KubeWriter {
   async watch<T extends KubeObject>(collection: Collection, request: WatchRequest<T>): Promise<void> {
     const { listOptions, resourceVersion, timeoutSeconds, silenceMs, signal, onOpen, onEvent } = request;
     const query = { ...listOptions, watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds };
-    const onChunk = lineSplitter(MAX_EVENT_BYTES, (line) => onEvent(decodeEvent(line, request.skim)));
+    const onChunk = lineSplitter(MAX_EVENT_BYTES, (line) => onEvent(decodeEvent(line, request.decodePartly)));
     const path = collectionPath(collection);
     await this.#transport.stream({ method: "GET", path, query, signal }, silenceMs, { onOpen, onChunk });
   }

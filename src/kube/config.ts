@@ -1,12 +1,16 @@
 import { existsSync, readFileSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { delimiter, join } from "node:path";
-import type { CredentialSource } from "./credentials/credential.ts";
-import { impersonationHeaders } from "./credentials/impersonation.ts";
-import { credentialsOf } from "./credentials/index.ts";
+import { credentialsOf, type CredentialSource } from "./credentials.ts";
 import { ConfigError } from "./errors.ts";
-import { type ClusterEntry, clusterSchema, contextSchema, userSchema } from "./kubeconfig/entries.ts";
-import { KubeconfigFiles } from "./kubeconfig/files.ts";
+import {
+  type ClusterEntry,
+  clusterSchema,
+  contextSchema,
+  KubeconfigFiles,
+  type UserEntry,
+  userSchema,
+} from "./kubeconfig.ts";
 
 export { ConfigError };
 
@@ -101,4 +105,31 @@ function inCluster(
     namespace: contextNamespace ?? inClusterNamespace ?? "default",
     inClusterNamespace,
   };
+}
+
+/** The API server takes one value from each header line, and splits none at commas. */
+function impersonationHeaders(user: UserEntry): Record<string, string[]> {
+  const headers: [string, (string | undefined)[] | undefined][] = [
+    ["Impersonate-User", [user.as]],
+    ["Impersonate-Uid", [user["as-uid"]]],
+    ["Impersonate-Group", user["as-groups"]],
+  ];
+  for (const [key, values] of Object.entries(user["as-user-extra"] ?? {}))
+    headers.push([`Impersonate-Extra-${escapeKey(key)}`, values]);
+  return Object.fromEntries(
+    headers.flatMap(([name, values = []]) => {
+      const lines = values.flatMap((value) => (value === undefined ? [] : asUtf8(value)));
+      return lines.length > 0 ? [[name, lines]] : [];
+    }),
+  );
+}
+
+/** Percent-encodes what a header's name cannot hold. */
+function escapeKey(key: string): string {
+  return encodeURIComponent(key).replaceAll("(", "%28").replaceAll(")", "%29");
+}
+
+/** Node sends a header as Latin-1, one byte for each character. */
+function asUtf8(value: string): string {
+  return Buffer.from(value).toString("latin1");
 }

@@ -4,12 +4,12 @@ import { isIP } from "node:net";
 import { checkServerIdentity } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
 import { KubeConfig } from "@kubernetes/client-node";
-import { bareHost } from "../net/hosts.ts";
+import { bareHost } from "../net/addresses.ts";
 import { createAgent } from "../net/http.ts";
 import { proxyFor, readProxySettings } from "../net/proxy.ts";
 import type { ClientConfig } from "./config.ts";
 import { ApiError, messageOf, NO_CREDENTIALS } from "./errors.ts";
-import { authorityOf } from "./kubeconfig/contents.ts";
+import { authorityOf } from "./kubeconfig.ts";
 
 /** All that a request needs besides its URL. The agent carries the certificates and the proxy. */
 export interface Connection {

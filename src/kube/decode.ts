@@ -1,11 +1,10 @@
 // From the API server's JSON to objects, pages and watch events.
 import type { KubeObject } from "../model/objects.ts";
 import type { Collection } from "./access.ts";
-import { ApiError, errorOfStatus, MALFORMED, type Status } from "./errors.ts";
-import { splitList } from "./list-items.ts";
+import { ApiError, errorOfStatus, MALFORMED, type Status, TOO_LARGE } from "./errors.ts";
 
 /** A cheaper reading of one object's JSON. Where it gives nothing, the object is parsed in full. */
-export type Skim<T> = (json: Buffer) => T | undefined;
+export type PartialDecoder<T> = (json: Buffer) => T | undefined;
 
 export interface Page<T> {
   /** Parsed one by one, as they are taken. */
@@ -40,25 +39,91 @@ export function parseObject<T>(text: string): T {
 export function decodePage<T extends KubeObject>(
   body: Buffer,
   { apiVersion, kind }: Collection,
-  skim?: Skim<T>,
+  decodePartly?: PartialDecoder<T>,
 ): Page<T> & { next?: string } {
   const split = splitList(body);
   const { metadata, items } = parseObject<WireList<T>>(split.envelope);
   // The items of a built-in kind come without these two.
   const typed = (item: T): T => Object.assign(item, { apiVersion, kind });
   function* decodeItems(): Generator<T> {
-    for (const json of split.items) yield typed(skim?.(json) ?? parseObject<T>(json.toString()));
+    for (const json of split.items) yield typed(decodePartly?.(json) ?? parseObject<T>(json.toString()));
     yield* (items ?? []).map(typed);
   }
   return { items: decodeItems(), resourceVersion: metadata?.resourceVersion ?? "", next: metadata?.continue };
 }
 
 /** An ERROR event is thrown like any other refusal. */
-export function decodeEvent<T>(line: Buffer, skim?: Skim<T>): WatchEvent<T> {
-  const head = skim && EVENT_HEAD.exec(line.toString("latin1", 0, EVENT_HEAD_BYTES));
-  const object = head && skim(line.subarray(head[0].length, -1));
+export function decodeEvent<T>(line: Buffer, decodePartly?: PartialDecoder<T>): WatchEvent<T> {
+  const head = decodePartly && EVENT_HEAD.exec(line.toString("latin1", 0, EVENT_HEAD_BYTES));
+  const object = head && decodePartly(line.subarray(head[0].length, -1));
   if (object) return { type: head[1] as WatchEvent<T>["type"], object };
   const event = parseObject<WatchEvent<T> | { type: "ERROR"; object: Status }>(line.toString());
   if (event.type === "ERROR") throw errorOfStatus(event.object.code ?? 500, event.object);
   return event;
+}
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const OPEN_LIST = 0x5b;
+const CLOSE_LIST = 0x5d;
+const OPEN_MAP = 0x7b;
+const CLOSE_MAP = 0x7d;
+const ITEMS_KEY = Buffer.from('"items":[');
+
+function endOfString(json: Buffer, opening: number): number {
+  let at = opening + 1;
+  for (; at < json.length && json[at] !== QUOTE; at++) if (json[at] === BACKSLASH) at++;
+  return at;
+}
+
+/**
+ * Finds a list's items without parsing them, so that each can be parsed and dropped in turn, or only in part. Items
+ * that are not written as the API server writes them stay in the envelope. Listing 10,000 pods of 7 kB takes 4.7 s of
+ * CPU with `JSON.parse` of whole pages, 2.9 s with this, and 1.6 s with `decodeStatusOnly`, which needs it.
+ */
+export function splitList(json: Buffer): { envelope: string; items: Buffer[] } {
+  const items: Buffer[] = [];
+  let [depth, listStart, itemStart] = [0, -1, -1];
+  for (let at = 0; at < json.length; at++) {
+    const byte = json[at];
+    if (byte === QUOTE) {
+      if (depth === 1 && json.subarray(at, at + ITEMS_KEY.length).equals(ITEMS_KEY)) listStart = at + ITEMS_KEY.length;
+      at = endOfString(json, at);
+    } else if (byte === OPEN_MAP || byte === OPEN_LIST) {
+      if (++depth === 3) itemStart = at;
+    } else if (byte === CLOSE_MAP || byte === CLOSE_LIST) {
+      if (--depth > 2 || listStart < 0) continue;
+      if (depth < 2) return { envelope: json.toString("utf8", 0, listStart) + json.toString("utf8", at), items };
+      items.push(json.subarray(itemStart, at + 1));
+    }
+  }
+  return { envelope: json.toString(), items: [] };
+}
+
+const NEWLINE = 0x0a;
+
+/**
+ * Returns a function that takes chunks and calls `onLine` for each whole line. It splits bytes, not text:
+ * no UTF-8 character holds a newline byte, so none is cut, and each byte is scanned once.
+ */
+export function lineSplitter(maxLineBytes: number, onLine: (line: Buffer) => void): (chunk: Buffer) => void {
+  let pieces: Buffer[] = [];
+  let heldBytes = 0;
+  return (chunk) => {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
+      const last = chunk.subarray(start, end);
+      const line = heldBytes === 0 ? last : Buffer.concat([...pieces, last]);
+      pieces = [];
+      heldBytes = 0;
+      start = end + 1;
+      if (line.length > 0) onLine(line);
+    }
+    if (start === chunk.length) return;
+    pieces.push(chunk.subarray(start));
+    heldBytes += chunk.length - start;
+    if (heldBytes > maxLineBytes) {
+      throw new ApiError(0, `a line from the API server is over ${maxLineBytes} bytes`, { reason: TOO_LARGE });
+    }
+  };
 }

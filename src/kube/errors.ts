@@ -5,23 +5,19 @@ export const INVALID_NAME = "InvalidName";
 export const NO_CREDENTIALS = "NoCredentials";
 export const WRITES_BARRED = "WritesBarred";
 
-export interface ApiErrorDetails {
-  reason?: string;
-  retryAfterMs?: number;
-  cause?: unknown;
-}
-
 export class ApiError extends Error {
   override readonly name = "ApiError";
-  /** The HTTP status, or 0 when there was no usable answer. A write that fails with 0 may still have happened. */
-  readonly status: number;
   /** The server's word for it, such as `AlreadyExists`. */
   readonly reason?: string;
   readonly retryAfterMs?: number;
 
-  constructor(status: number, message: string, details: ApiErrorDetails = {}) {
+  constructor(
+    /** The HTTP status, or 0 when there was no usable answer. A write that fails with 0 may still have happened. */
+    readonly status: number,
+    message: string,
+    details: { reason?: string; retryAfterMs?: number; cause?: unknown } = {},
+  ) {
     super(message, details.cause === undefined ? undefined : { cause: details.cause });
-    this.status = status;
     this.reason = details.reason;
     this.retryAfterMs = details.retryAfterMs;
   }

@@ -38,28 +38,26 @@ export interface ElectionOptions {
 
 /** One candidate's term. Every span is measured on this process's monotonic clock; the Lease's times are never read. */
 export class LeaseElection {
-  readonly #options: ElectionOptions;
-  readonly #timing: LeaseTiming;
-  readonly #ended = new AbortController();
-  #leadsUntil = Number.NEGATIVE_INFINITY;
-  #deadline?: NodeJS.Timeout;
+  private readonly timing: LeaseTiming;
+  private readonly ended = new AbortController();
+  private leadsUntil = Number.NEGATIVE_INFINITY;
+  private deadline?: NodeJS.Timeout;
   /** The Lease may bear our name even though no answer said so. */
-  #hasClaimed = false;
-  #rival?: { holder: string; version?: string; durationMs: number; expiresAt: number };
+  private hasClaimed = false;
+  private rival?: { holder: string; version?: string; durationMs: number; expiresAt: number };
 
-  constructor(options: ElectionOptions) {
-    this.#options = options;
-    this.#timing = timingOf(options.durationMs);
+  constructor(private readonly options: ElectionOptions) {
+    this.timing = timingOf(options.durationMs);
   }
 
   /** Reads the clock, because after a freeze other code may run before the deadline's timer does. */
   get isLeading(): boolean {
-    return !this.#ended.signal.aborted && performance.now() < this.#leadsUntil;
+    return !this.ended.signal.aborted && performance.now() < this.leadsUntil;
   }
 
   /** It has found the Lease in other hands, and has not led yet. */
   get isStandby(): boolean {
-    return this.#rival !== undefined;
+    return this.rival !== undefined;
   }
 
   /** Resolves with true once it leads, and renews from then on. False if the signal came first. */
@@ -67,18 +65,18 @@ export class LeaseElection {
     while (!signal.aborted) {
       let waitMs = POLL_MS;
       try {
-        const current = await this.#read();
-        const lease = !signal.aborted && this.#isFree(current) && (await this.#claim(current));
+        const current = await this.read();
+        const lease = !signal.aborted && this.isFree(current) && (await this.claim(current));
         if (lease && this.isLeading) {
-          this.#rival = undefined;
-          void this.#keep(lease);
+          this.rival = undefined;
+          void this.keep(lease);
           return true;
         }
       } catch (error) {
         // A conflict only means that another candidate was quicker.
         if (!isStatus(error, 409)) {
-          this.#options.onError(error);
-          waitMs = this.#timing.renewEveryMs;
+          this.options.onError(error);
+          waitMs = this.timing.renewEveryMs;
         }
       }
       await sleep(waitMs, signal);
@@ -88,89 +86,89 @@ export class LeaseElection {
 
   /** Stops leading at once, then frees the Lease if it is ours. Resolves with whether it did, and never rejects. */
   async release(): Promise<boolean> {
-    this.#end();
-    for (let attempt = 1; this.#hasClaimed && attempt <= RELEASE_ATTEMPTS; attempt++) {
+    this.end();
+    for (let attempt = 1; this.hasClaimed && attempt <= RELEASE_ATTEMPTS; attempt++) {
       try {
-        const lease = await this.#read();
-        if (!lease || holderOf(lease) !== this.#options.identity) break;
-        await this.#options.client.replace(released(lease));
+        const lease = await this.read();
+        if (!lease || holderOf(lease) !== this.options.identity) break;
+        await this.options.client.replace(released(lease));
         return true;
       } catch (error) {
         // Our last renewal may have landed in between.
-        if (!isStatus(error, 409)) this.#options.onError(error);
+        if (!isStatus(error, 409)) this.options.onError(error);
       }
     }
     return false;
   }
 
-  #read(): Promise<Lease | undefined> {
-    return this.#options.client.get<Lease>(this.#options.lease);
+  private read(): Promise<Lease | undefined> {
+    return this.options.client.get<Lease>(this.options.lease);
   }
 
   /** A rival's Lease has expired once it has been seen unchanged for as long as that rival asked. */
-  #isFree(lease: Lease | undefined): boolean {
-    const { identity, durationMs: ownMs } = this.#options;
-    const before = this.#rival;
+  private isFree(lease: Lease | undefined): boolean {
+    const { identity, durationMs: ownMs } = this.options;
+    const before = this.rival;
     // Deleting the Lease does not stop its holder, so that counts as one more change.
     const holder = lease ? holderOf(lease) : before?.holder;
     if (holder === undefined || holder === identity) return true;
     const version = lease?.metadata.resourceVersion;
     if (before && before.version === version) return performance.now() >= before.expiresAt;
     const durationMs = (lease?.spec?.leaseDurationSeconds ?? 0) * 1000 || (before?.durationMs ?? ownMs);
-    this.#rival = { holder, version, durationMs, expiresAt: performance.now() + durationMs };
-    if (holder !== before?.holder) this.#options.onStandby(holder);
+    this.rival = { holder, version, durationMs, expiresAt: performance.now() + durationMs };
+    if (holder !== before?.holder) this.options.onStandby(holder);
     return false;
   }
 
-  async #claim(current: Lease | undefined): Promise<Lease> {
-    const { client, lease: ref, identity, durationMs } = this.#options;
+  private async claim(current: Lease | undefined): Promise<Lease> {
+    const { client, lease: ref, identity, durationMs } = this.options;
     const wanted = claimed(current ?? blankLease(ref), identity, durationMs);
     // Counted from before the request: no rival can have seen this version earlier.
-    const leadsUntil = performance.now() + this.#timing.deadlineMs;
-    this.#hasClaimed = true;
+    const leadsUntil = performance.now() + this.timing.deadlineMs;
+    this.hasClaimed = true;
     const lease = await (current ? client.replace(wanted) : client.create(wanted));
     // An answer that comes after the deadline revives no term.
-    if (this.#deadline === undefined || this.isLeading) this.#leadsUntil = leadsUntil;
+    if (this.deadline === undefined || this.isLeading) this.leadsUntil = leadsUntil;
     return lease;
   }
 
-  async #keep(first: Lease): Promise<void> {
+  private async keep(first: Lease): Promise<void> {
     // Undefined after a failure, when the write may or may not have landed.
     let known: Lease | undefined = first;
     while (this.isLeading) {
-      clearTimeout(this.#deadline);
-      this.#deadline = setTimeout(() => this.#expire(), this.#leadsUntil - performance.now());
-      await sleep(known ? this.#timing.renewEveryMs : this.#timing.renewEveryMs / 2, this.#ended.signal);
-      known = await this.#renew(known);
+      clearTimeout(this.deadline);
+      this.deadline = setTimeout(() => this.expire(), this.leadsUntil - performance.now());
+      await sleep(known ? this.timing.renewEveryMs : this.timing.renewEveryMs / 2, this.ended.signal);
+      known = await this.renew(known);
     }
-    this.#expire();
+    this.expire();
   }
 
-  async #renew(known: Lease | undefined): Promise<Lease | undefined> {
+  private async renew(known: Lease | undefined): Promise<Lease | undefined> {
     try {
       if (!this.isLeading) return undefined;
-      const lease = known ?? (await this.#read());
-      if (lease && holderOf(lease) !== this.#options.identity)
-        this.#lose(`it is now held by ${holderOf(lease) ?? "nobody"}`);
-      return this.isLeading ? await this.#claim(lease) : undefined;
+      const lease = known ?? (await this.read());
+      if (lease && holderOf(lease) !== this.options.identity)
+        this.lose(`it is now held by ${holderOf(lease) ?? "nobody"}`);
+      return this.isLeading ? await this.claim(lease) : undefined;
     } catch (error) {
-      if (this.isLeading) this.#options.onError(error);
+      if (this.isLeading) this.options.onError(error);
       return undefined;
     }
   }
 
-  #expire(): void {
-    this.#lose(`it was not renewed within ${Number((this.#timing.deadlineMs / 1000).toFixed(1))} s`);
+  private expire(): void {
+    this.lose(`it was not renewed within ${Number((this.timing.deadlineMs / 1000).toFixed(1))} s`);
   }
 
-  #lose(why: string): void {
-    if (this.#ended.signal.aborted) return;
-    this.#end();
-    this.#options.onLost(why);
+  private lose(why: string): void {
+    if (this.ended.signal.aborted) return;
+    this.end();
+    this.options.onLost(why);
   }
 
-  #end(): void {
-    clearTimeout(this.#deadline);
-    this.#ended.abort();
+  private end(): void {
+    clearTimeout(this.deadline);
+    this.ended.abort();
   }
 }

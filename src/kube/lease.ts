@@ -1,14 +1,8 @@
-// The Lease object, and the changes that an election makes to it.
-import type { KubeObject, ObjectRef } from "../model/objects.ts";
+import type { V1LeaseSpec } from "@kubernetes/client-node";
+import type { KubeObject, ObjectRef, Wire } from "../model/objects.ts";
 
 export interface Lease extends KubeObject {
-  spec?: {
-    holderIdentity?: string;
-    leaseDurationSeconds?: number;
-    acquireTime?: string;
-    renewTime?: string;
-    leaseTransitions?: number;
-  };
+  spec?: Wire<V1LeaseSpec>;
 }
 
 export function leaseRef(namespace: string, name: string): ObjectRef {

@@ -15,112 +15,109 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs keys in the order of their arrival. Duplicates collapse, and one key never runs twice at once. */
 export class WorkQueue {
-  readonly #options: WorkQueueOptions;
-  readonly #ready = new Set<string>();
+  private readonly ready = new Set<string>();
   /** Those of `#ready` that go first. */
-  readonly #urgent = new Set<string>();
-  readonly #running = new Set<string>();
-  readonly #addedWhileRunning = new Set<string>();
-  readonly #timers = new Map<string, { dueAt: number; timer: NodeJS.Timeout }>();
-  readonly #failures = new Map<string, number>();
-  readonly #idleWaiters: (() => void)[] = [];
-  #state: "new" | "started" | "stopped" = "new";
+  private readonly urgent = new Set<string>();
+  private readonly running = new Set<string>();
+  private readonly addedWhileRunning = new Set<string>();
+  private readonly timers = new Map<string, { dueAt: number; timer: NodeJS.Timeout }>();
+  private readonly failures = new Map<string, number>();
+  private readonly idleWaiters: (() => void)[] = [];
+  private state: "new" | "started" | "stopped" = "new";
 
-  constructor(options: WorkQueueOptions) {
-    this.#options = options;
-  }
+  constructor(private readonly options: WorkQueueOptions) {}
 
   /** The keys that wait for a worker. Those that wait for a timer do not count. */
   get depth(): number {
-    return this.#ready.size + this.#addedWhileRunning.size;
+    return this.ready.size + this.addedWhileRunning.size;
   }
 
   add(key: string): void {
-    if (this.#state === "stopped") return;
-    if (this.#running.has(key)) this.#addedWhileRunning.add(key);
-    else this.#makeReady(key);
-    this.#dispatch();
+    if (this.state === "stopped") return;
+    if (this.running.has(key)) this.addedWhileRunning.add(key);
+    else this.makeReady(key);
+    this.dispatch();
   }
 
   /** A key has one timer, and the earliest wins. A run in the meantime does not cancel it. */
   addAfter(key: string, ms: number): void {
-    if (this.#state === "stopped") return;
+    if (this.state === "stopped") return;
     const waitMs = Math.min(Math.max(ms, 0), MAX_TIMER_MS);
     const dueAt = performance.now() + waitMs;
-    const earlier = this.#timers.get(key);
+    const earlier = this.timers.get(key);
     if (earlier && earlier.dueAt <= dueAt) return;
     clearTimeout(earlier?.timer);
     const timer = setTimeout(() => {
-      this.#timers.delete(key);
+      this.timers.delete(key);
       this.add(key);
     }, waitMs);
-    this.#timers.set(key, { dueAt, timer });
+    this.timers.set(key, { dueAt, timer });
   }
 
   /** Keys that were added before wait until now. */
   start(): void {
-    if (this.#state === "new") this.#state = "started";
-    this.#dispatch();
+    if (this.state === "new") this.state = "started";
+    this.dispatch();
   }
 
   /** Resolves when nothing is queued or running. Timers do not count. */
   idle(): Promise<void> {
     return new Promise((resolve) => {
-      this.#idleWaiters.push(resolve);
-      this.#announceIdle();
+      this.idleWaiters.push(resolve);
+      this.announceIdle();
     });
   }
 
   /** Drops what has not begun, for good, and waits for what has. */
   stop(): Promise<void> {
-    this.#state = "stopped";
-    for (const { timer } of this.#timers.values()) clearTimeout(timer);
-    this.#timers.clear();
-    this.#ready.clear();
-    this.#urgent.clear();
-    this.#addedWhileRunning.clear();
+    this.state = "stopped";
+    for (const { timer } of this.timers.values()) clearTimeout(timer);
+    this.timers.clear();
+    this.ready.clear();
+    this.urgent.clear();
+    this.addedWhileRunning.clear();
     return this.idle();
   }
 
-  #makeReady(key: string): void {
-    this.#ready.add(key);
-    if (this.#options.isUrgent?.(key)) this.#urgent.add(key);
+  private makeReady(key: string): void {
+    this.ready.add(key);
+    if (this.options.isUrgent?.(key)) this.urgent.add(key);
   }
 
-  #dispatch(): void {
-    while (this.#state === "started" && this.#running.size < this.#options.concurrency) {
-      const [key] = this.#urgent.size > 0 ? this.#urgent : this.#ready;
+  private dispatch(): void {
+    while (this.state === "started" && this.running.size < this.options.concurrency) {
+      const [key] = this.urgent.size > 0 ? this.urgent : this.ready;
       if (key === undefined) return;
-      this.#ready.delete(key);
-      this.#urgent.delete(key);
-      this.#running.add(key);
+      this.ready.delete(key);
+      this.urgent.delete(key);
+      this.running.add(key);
       // Not at once: whoever adds a key may still be updating what the reconciler reads.
-      queueMicrotask(() => void this.#run(key));
+      queueMicrotask(() => void this.run(key));
     }
   }
 
-  async #run(key: string): Promise<void> {
+  private async run(key: string): Promise<void> {
     try {
       // The run reads the present state, so it covers whatever was added up to here.
-      this.#addedWhileRunning.delete(key);
-      const result = await this.#options.reconcile(key);
-      this.#failures.delete(key);
+      this.addedWhileRunning.delete(key);
+      const result = await this.options.reconcile(key);
+      this.failures.delete(key);
       if (result?.againAfterMs !== undefined) this.addAfter(key, result.againAfterMs);
     } catch (error) {
-      const failures = (this.#failures.get(key) ?? 0) + 1;
-      this.#failures.set(key, failures);
+      const failures = (this.failures.get(key) ?? 0) + 1;
+      this.failures.set(key, failures);
       this.addAfter(key, backoffMs(failures, RETRY));
-      this.#options.onError(key, error);
+      this.options.onError(key, error);
     } finally {
-      this.#running.delete(key);
-      if (this.#addedWhileRunning.delete(key)) this.#makeReady(key);
-      this.#dispatch();
-      this.#announceIdle();
+      this.running.delete(key);
+      if (this.addedWhileRunning.delete(key)) this.makeReady(key);
+      this.dispatch();
+      this.announceIdle();
     }
   }
 
-  #announceIdle(): void {
-    if (this.#ready.size > 0 || this.#running.size > 0) return;
-    for (const resolve of this.#idleWaiters.splice(0)) resolve();
+  private announceIdle(): void {
+    if (this.ready.size > 0 || this.running.size > 0) return;
+    for (const resolve of this.idleWaiters.splice(0)) resolve();
   }
 }

@@ -5,8 +5,8 @@ import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { KubeClient } from "./client.ts";
 import type { ClientConfig } from "./config.ts";
-import { credentialsOf } from "./credentials/index.ts";
-import type { ClusterEntry, UserEntry } from "./kubeconfig/entries.ts";
+import { credentialsOf } from "./credentials.ts";
+import type { ClusterEntry, UserEntry } from "./kubeconfig.ts";
 import type { TransportOptions } from "./transport.ts";
 
 export interface Seen {

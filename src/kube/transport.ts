@@ -52,37 +52,36 @@ const RETRY: Backoff = { baseMs: 200, maxMs: 2000 };
 
 /** HTTP to the API server: deadlines, size limits and retries. Every failure is an `ApiError`. */
 export class Transport {
-  readonly #connector: Connector;
-  readonly #options: TransportOptions;
-  readonly #closed = new AbortController();
+  private readonly closed = new AbortController();
 
-  constructor(connector: Connector, options: TransportOptions) {
-    this.#connector = connector;
-    this.#options = options;
-    setMaxListeners(0, this.#closed.signal);
+  constructor(
+    private readonly connector: Connector,
+    private readonly options: TransportOptions,
+  ) {
+    setMaxListeners(0, this.closed.signal);
     if (options.signal?.aborted) this.close();
-    options.signal?.addEventListener("abort", () => this.close(), { signal: this.#closed.signal });
+    options.signal?.addEventListener("abort", () => this.close(), { signal: this.closed.signal });
   }
 
   close(): void {
-    this.#closed.abort();
-    this.#connector.close();
+    this.closed.abort();
+    this.connector.close();
   }
 
   /** The error for a write at this moment, if writes are barred. */
   writeRefusal(): ApiError | undefined {
-    if (this.#options.mayWrite?.() ?? true) return undefined;
+    if (this.options.mayWrite?.() ?? true) return undefined;
     return new ApiError(0, "the write was not sent, since this process is not the leader", { reason: WRITES_BARRED });
   }
 
   async answer(request: ApiRequest): Promise<{ body: Buffer; headers: http.IncomingHttpHeaders }> {
-    const { deadlineMs = DEADLINE_MS, maxResponseBytes = MAX_RESPONSE_BYTES } = this.#options;
+    const { deadlineMs = DEADLINE_MS, maxResponseBytes = MAX_RESPONSE_BYTES } = this.options;
     const { maxBytes = maxResponseBytes } = request;
     const giveUpAt = performance.now() + deadlineMs;
-    let mayRenew = this.#connector.renewsCredentials;
+    let mayRenew = this.connector.renewsCredentials;
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#exchange(request, deadlineMs, async ({ response }) => {
+        return await this.exchange(request, deadlineMs, async ({ response }) => {
           const body = await readBody(response, maxBytes);
           if (body) return { body, headers: response.headers };
           throw new ApiError(0, `the API server's answer is over ${maxBytes} bytes`, { reason: TOO_LARGE });
@@ -96,14 +95,14 @@ export class Transport {
         if (attempt >= MAX_ATTEMPTS || !mayRepeat(request, error)) throw error;
         const waitMs = (error.retryAfterMs ?? 0) + backoffMs(attempt, RETRY);
         if (performance.now() + waitMs > giveUpAt) throw error;
-        await sleep(waitMs, this.#closed.signal, request.signal);
+        await sleep(waitMs, this.closed.signal, request.signal);
       }
     }
   }
 
   /** One attempt, with no deadline but `silenceMs` between chunks. Resolves when the server ends the answer. */
   stream(request: ApiRequest, silenceMs: number, receiver: Receiver): Promise<void> {
-    return this.#exchange(request, silenceMs, async ({ response, timer }) => {
+    return this.exchange(request, silenceMs, async ({ response, timer }) => {
       receiver.onOpen?.();
       // Events cost less than an async iterator, and a busy cluster sends hundreds of chunks a second.
       response.on("data", (chunk: Buffer) => {
@@ -118,9 +117,13 @@ export class Transport {
     });
   }
 
-  async #exchange<T>(request: ApiRequest, limitMs: number, read: (exchange: Exchange) => Promise<T>): Promise<T> {
-    const signals = [this.#closed.signal, request.signal];
-    const report = (status: number): void => this.#options.onRequest?.({ method: request.method, status });
+  private async exchange<T>(
+    request: ApiRequest,
+    limitMs: number,
+    read: (exchange: Exchange) => Promise<T>,
+  ): Promise<T> {
+    const signals = [this.closed.signal, request.signal];
+    const report = (status: number): void => this.options.onRequest?.({ method: request.method, status });
     const unanswered = (error: unknown): never => {
       report(0);
       throw error;
@@ -128,30 +131,30 @@ export class Transport {
     try {
       for (const signal of signals) signal?.throwIfAborted();
       // Other requests may be waiting for the same credential plugin, so a signal ends only this wait.
-      const connection = await untilAborted(this.#connector.connection(), signals).catch(unanswered);
+      const connection = await untilAborted(this.connector.connection(), signals).catch(unanswered);
       // The deadline starts only now, since a credential plugin may have waited for a person.
-      const exchange = await this.#send(request, connection, { signals, timeoutMs: limitMs }).catch(unanswered);
+      const exchange = await this.send(request, connection, { signals, timeoutMs: limitMs }).catch(unanswered);
       const status = exchange.response.statusCode ?? 0;
       report(status);
       if (status === 401) connection.discardCredential();
       if (status < 200 || status > 299) throw await refusalOf(status, exchange.response);
       return await read(exchange);
     } catch (error) {
-      if (signals.some((signal) => signal?.aborted)) throw this.#noAnswer("the request was cancelled", "Aborted");
+      if (signals.some((signal) => signal?.aborted)) throw this.noAnswer("the request was cancelled", "Aborted");
       if (error instanceof ApiError) throw error;
-      this.#connector.reset();
-      if (isTimeout(error)) throw this.#noAnswer(`nothing came for ${limitMs / 1000} s`, "Timeout");
+      this.connector.reset();
+      if (isTimeout(error)) throw this.noAnswer(`nothing came for ${limitMs / 1000} s`, "Timeout");
       const cause = error instanceof ConnectionError ? error.cause : error;
-      throw this.#noAnswer(messageOf(cause), "Network", cause);
+      throw this.noAnswer(messageOf(cause), "Network", cause);
     }
   }
 
-  async #send(
+  private async send(
     request: ApiRequest,
     connection: Connection,
     limits: Pick<SendOptions, "signals" | "timeoutMs">,
   ): Promise<Exchange> {
-    const url = new URL(this.#connector.server + request.path);
+    const url = new URL(this.connector.server + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) {
       if (value !== undefined && value !== "") url.searchParams.set(name, String(value));
     }
@@ -165,8 +168,8 @@ export class Transport {
     return send(url, { method: request.method, agent: () => connection.agent, headers, body, veto, ...limits });
   }
 
-  #noAnswer(why: string, reason: string, cause?: unknown): ApiError {
-    const { host } = new URL(this.#connector.server);
+  private noAnswer(why: string, reason: string, cause?: unknown): ApiError {
+    const { host } = new URL(this.connector.server);
     return new ApiError(0, `no answer from the API server at ${host}: ${why}`, { reason, cause });
   }
 }

@@ -3,7 +3,7 @@ import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import type { KubeObject } from "../model/objects.ts";
 import * as backoff from "./backoff.ts";
 import { messageOf } from "./errors.ts";
-import { lineSplitter } from "./lines.ts";
+import { lineSplitter } from "./decode.ts";
 import { type Answer, json, refusal, reset, scriptedServer, silence } from "./server.fixture.ts";
 import { ListWatch, type ListWatchOptions } from "./watch.ts";
 

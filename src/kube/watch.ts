@@ -3,12 +3,12 @@ import type { KubeObject } from "../model/objects.ts";
 import type { Collection, ListOptions } from "./access.ts";
 import { type Backoff, backoffMs, sleep } from "./backoff.ts";
 import type { KubeClient } from "./client.ts";
-import type { Skim, WatchEvent } from "./decode.ts";
+import type { PartialDecoder, WatchEvent } from "./decode.ts";
 import { ApiError, isStatus, MALFORMED, TOO_LARGE } from "./errors.ts";
 
 export interface ListWatchOptions<T> {
   listOptions?: ListOptions;
-  skim?: Skim<T>;
+  decodePartly?: PartialDecoder<T>;
   /** The object was listed, added or changed. */
   onObject(object: T): void;
   onDelete(object: T): void;
@@ -38,65 +38,63 @@ const STEADY_WATCH_MS = 10_000;
 export class ListWatch<T extends KubeObject> {
   /** Resolves after the first whole list, and never if there is none. */
   readonly synced: Promise<void>;
-  readonly #client: Source;
-  readonly #collection: Collection;
-  readonly #options: ListWatchOptions<T>;
-  #markSynced?: () => void;
-  #healthy = false;
+  private markSynced?: () => void;
+  private isHealthy = false;
   /** Where to resume. Undefined when a list must come first. */
-  #resourceVersion?: string;
-  #failures = 0;
+  private resourceVersion?: string;
+  private failures = 0;
 
-  constructor(client: Source, collection: Collection, options: ListWatchOptions<T>) {
-    this.#client = client;
-    this.#collection = collection;
-    this.#options = options;
+  constructor(
+    private readonly client: Source,
+    private readonly collection: Collection,
+    private readonly options: ListWatchOptions<T>,
+  ) {
     this.synced = new Promise((resolve) => {
-      this.#markSynced = resolve;
+      this.markSynced = resolve;
     });
   }
 
   /** Whether the consumer's view is current: false before the first list, and from a failure until it has passed. */
   get healthy(): boolean {
-    return this.#healthy;
+    return this.isHealthy;
   }
 
   /** Resolves once the signal has aborted. Never rejects. */
   async run(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
       try {
-        this.#resourceVersion ??= await this.#list(signal);
-        await this.#watch(this.#resourceVersion, signal);
+        this.resourceVersion ??= await this.list(signal);
+        await this.watch(this.resourceVersion, signal);
       } catch (error) {
-        if (!signal.aborted) await this.#recover(error, signal);
+        if (!signal.aborted) await this.recover(error, signal);
       }
     }
-    this.#healthy = false;
+    this.isHealthy = false;
   }
 
-  async #list(signal: AbortSignal): Promise<string> {
+  private async list(signal: AbortSignal): Promise<string> {
     let resourceVersion: string | undefined;
-    const { listOptions, skim } = this.#options;
-    for await (const page of oneAhead(this.#client.listPages<T>(this.#collection, listOptions, signal, skim))) {
-      if (resourceVersion === undefined) this.#guard(() => this.#options.onRelistStart?.());
+    const { listOptions, decodePartly } = this.options;
+    for await (const page of oneAhead(this.client.listPages<T>(this.collection, listOptions, signal, decodePartly))) {
+      if (resourceVersion === undefined) this.guard(() => this.options.onRelistStart?.());
       resourceVersion = page.resourceVersion;
-      for (const object of page.items) this.#guard(() => this.#options.onObject(object));
+      for (const object of page.items) this.guard(() => this.options.onObject(object));
     }
     // Something that answers in the API server's place must not pass for an empty cluster.
     if (!resourceVersion) throw new ApiError(0, "the list has no resource version", { reason: MALFORMED });
-    this.#healthy = true;
-    this.#guard(() => this.#options.onRelistEnd?.());
-    this.#markSynced?.();
+    this.isHealthy = true;
+    this.guard(() => this.options.onRelistEnd?.());
+    this.markSynced?.();
     return resourceVersion;
   }
 
-  async #watch(resourceVersion: string, signal: AbortSignal): Promise<void> {
-    const { listOptions, skim, silenceMs = SILENCE_MS } = this.#options;
+  private async watch(resourceVersion: string, signal: AbortSignal): Promise<void> {
+    const { listOptions, decodePartly, silenceMs = SILENCE_MS } = this.options;
     let openedAt = Number.POSITIVE_INFINITY;
     try {
-      await this.#client.watch<T>(this.#collection, {
+      await this.client.watch<T>(this.collection, {
         listOptions,
-        skim,
+        decodePartly,
         resourceVersion,
         // Bookmarks are not promised, so the server is asked to end a quiet watch before it looks like a dead one.
         timeoutSeconds: Math.ceil((silenceMs / 1000) * (0.5 + Math.random() / 4)),
@@ -104,47 +102,47 @@ export class ListWatch<T extends KubeObject> {
         signal,
         onOpen: () => {
           openedAt = performance.now();
-          this.#healthy = true;
+          this.isHealthy = true;
         },
-        onEvent: (event) => this.#handle(event),
+        onEvent: (event) => this.handle(event),
       });
     } catch (error) {
-      if (performance.now() - openedAt >= STEADY_WATCH_MS) this.#failures = 0;
+      if (performance.now() - openedAt >= STEADY_WATCH_MS) this.failures = 0;
       throw error;
     }
     if (performance.now() - openedAt < SHORTEST_WATCH_MS)
       throw new ApiError(0, "the API server ended the watch at once");
-    this.#failures = 0;
+    this.failures = 0;
   }
 
-  #handle({ type, object }: WatchEvent<T>): void {
+  private handle({ type, object }: WatchEvent<T>): void {
     // Read first: a handler may trim the object that it is given.
-    this.#resourceVersion = object.metadata.resourceVersion ?? this.#resourceVersion;
-    if (type === "DELETED") this.#guard(() => this.#options.onDelete(object));
-    else if (type !== "BOOKMARK") this.#guard(() => this.#options.onObject(object));
+    this.resourceVersion = object.metadata.resourceVersion ?? this.resourceVersion;
+    if (type === "DELETED") this.guard(() => this.options.onDelete(object));
+    else if (type !== "BOOKMARK") this.guard(() => this.options.onObject(object));
   }
 
-  async #recover(error: unknown, signal: AbortSignal): Promise<void> {
-    this.#healthy = false;
-    if (cannotResume(error)) this.#resourceVersion = undefined;
+  private async recover(error: unknown, signal: AbortSignal): Promise<void> {
+    this.isHealthy = false;
+    if (cannotResume(error)) this.resourceVersion = undefined;
     // An expired version is routine.
-    if (!isStatus(error, 410)) this.#report(error);
-    this.#failures++;
+    if (!isStatus(error, 410)) this.report(error);
+    this.failures++;
     const askedMs = error instanceof ApiError ? Math.min(error.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS) : 0;
-    await sleep(Math.max(askedMs, backoffMs(this.#failures, this.#options.backoff ?? BACKOFF)), signal);
+    await sleep(Math.max(askedMs, backoffMs(this.failures, this.options.backoff ?? BACKOFF)), signal);
   }
 
-  #guard(handler: () => void): void {
+  private guard(handler: () => void): void {
     try {
       handler();
     } catch (error) {
-      this.#report(error);
+      this.report(error);
     }
   }
 
-  #report(error: unknown): void {
+  private report(error: unknown): void {
     try {
-      this.#options.onError?.(error);
+      this.options.onError?.(error);
     } catch {
       // There is nobody left to tell, and the watch must go on.
     }

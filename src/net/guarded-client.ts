@@ -3,10 +3,9 @@ import { setMaxListeners } from "node:events";
 import type { Agent, IncomingHttpHeaders } from "node:http";
 import type { LookupFunction } from "node:net";
 import type { SecureContext } from "node:tls";
-import { guardLookup, refusalOf } from "./address-guard.ts";
-import { isLoopback } from "./hosts.ts";
-import { ConnectionError, createAgent, HttpError, STALE_SOCKET, send } from "./http.ts";
-import { type ProxySettings, proxyFor } from "./proxy.ts";
+import { guardLookup, isLoopback, refusalOf } from "./addresses.ts";
+import { ConnectionError, createAgent, HttpError, send, STALE_SOCKET } from "./http.ts";
+import { proxyFor, type ProxySettings } from "./proxy.ts";
 
 export interface TlsSettings {
   /** Equal only for settings under which connections may be shared. */
@@ -51,11 +50,11 @@ const POOL = { keepAlive: true, maxSockets: 16, maxFreeSockets: 4, timeout: 5_00
 
 /** For hosts that users name. It connects to permitted addresses only, follows no redirect and adds no credential. */
 export class GuardedClient {
-  readonly #agents = new Map<string, Agent>();
-  readonly #closed = new AbortController();
+  private readonly agents = new Map<string, Agent>();
+  private readonly closed = new AbortController();
 
   constructor(private readonly options: NetworkOptions) {
-    setMaxListeners(0, this.#closed.signal);
+    setMaxListeners(0, this.closed.signal);
   }
 
   async send(request: HttpRequest): Promise<HttpResponse> {
@@ -70,11 +69,11 @@ export class GuardedClient {
         headers: { "user-agent": "podmend", ...request.headers },
         body,
         // An agent of its own is the only way to hang up on a proxy that never answers CONNECT.
-        agent: (signal) => (proxy ? createAgent(url, { proxy, signal }) : this.#pool(request)),
+        agent: (signal) => (proxy ? createAgent(url, { proxy, signal }) : this.pool(request)),
         lookup: guardLookup(lookup, allowLoopback),
         secureContext: tls?.context,
         rejectUnauthorized: tls?.verify ?? true,
-        signals: [this.#closed.signal, request.signal],
+        signals: [this.closed.signal, request.signal],
         timeoutMs,
       });
       if (proxyRefusal) {
@@ -100,15 +99,15 @@ export class GuardedClient {
   }
 
   close(): void {
-    this.#closed.abort(new HttpError("Closed", "podmend is shutting down"));
-    for (const agent of this.#agents.values()) agent.destroy();
+    this.closed.abort(new HttpError("Closed", "podmend is shutting down"));
+    for (const agent of this.agents.values()) agent.destroy();
   }
 
   /** A pooled socket skips the lookup and the handshake, so requests share one only under the same rules. */
-  #pool({ url, tls, allowLoopback }: HttpRequest): Agent {
+  private pool({ url, tls, allowLoopback }: HttpRequest): Agent {
     const key = `${url.protocol} ${allowLoopback} ${tls?.id}`;
-    const agent = this.#agents.get(key) ?? createAgent(url, { pool: POOL });
-    this.#agents.set(key, agent);
+    const agent = this.agents.get(key) ?? createAgent(url, { pool: POOL });
+    this.agents.set(key, agent);
     return agent;
   }
 }

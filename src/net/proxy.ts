@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { bareHost, inSubnet, isLoopback } from "./hosts.ts";
+import { bareHost, inSubnet, isLoopback } from "./addresses.ts";
 
 export interface ProxySettings {
   http?: URL;

@@ -6,14 +6,14 @@ import { ListWatch } from "../kube/watch.ts";
 import type { Pod } from "../model/objects.ts";
 import { REMEDIATIONS } from "../findings/remediations.ts";
 import type { Reconciler } from "./reconciler.ts";
-import { skimPod } from "./skim.ts";
+import { decodeStatusOnly } from "./decode-status-only.ts";
 import { keyOfTarget } from "./targets.ts";
 
 const PODS = { apiVersion: "v1", kind: "Pod" };
 
 export function watchPods(kube: KubeClient, log: Logger, reconciler: Reconciler): ListWatch<Pod> {
   return new ListWatch<Pod>(kube, PODS, {
-    skim: (json) => skimPod(json, Date.now()),
+    decodePartly: (json) => decodeStatusOnly(json, Date.now()),
     onObject: (pod) => reconciler.podChanged(pod),
     onDelete: (pod) => reconciler.podChanged(pod, true),
     onRelistStart: () => reconciler.failingPods.beginRelist(),

@@ -1,11 +1,10 @@
 import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
 import type { ImageReader } from "../model/image.ts";
+import { GuardedClient } from "../net/guarded-client.ts";
 import { Keyring } from "./auth/keyring.ts";
 import { type Context, createCaches } from "./context.ts";
-import { Fetcher, type RequestEvent } from "./fetcher.ts";
-import { Throttle } from "./throttle.ts";
-import { GuardedClient } from "../net/guarded-client.ts";
+import { Fetcher, type RequestEvent, Throttle } from "./fetcher.ts";
 import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
 import { Reader } from "./reader.ts";
 import type { RegistrySettings } from "./settings.ts";

@@ -3,14 +3,16 @@ import { errorCode, HttpError } from "../net/http.ts";
 
 /** Its message ends up in findings, so it holds no credential and nothing from a response's body. */
 export class RegistryError extends Error {
-  readonly trouble: RegistryTrouble;
   readonly retryAfterMs: number | undefined;
   /** How long asking again would be a waste, where the trouble alone does not tell. */
   readonly holdsForMs: number | undefined;
 
-  constructor(trouble: RegistryTrouble, message: string, timing: { retryAfterMs?: number; holdsForMs?: number } = {}) {
+  constructor(
+    readonly trouble: RegistryTrouble,
+    message: string,
+    timing: { retryAfterMs?: number; holdsForMs?: number } = {},
+  ) {
     super(message);
-    this.trouble = trouble;
     this.retryAfterMs = timing.retryAfterMs;
     this.holdsForMs = timing.holdsForMs;
   }

@@ -2,10 +2,9 @@ import { Readable } from "node:stream";
 import { expect, it } from "vitest";
 import type { HttpRequest } from "../net/guarded-client.ts";
 import { ConnectionError } from "../net/http.ts";
-import { Fetcher, type FetchRequest } from "./fetcher.ts";
+import { Fetcher, type FetchRequest, Throttle } from "./fetcher.ts";
 import { DEFAULT_LIMITS } from "./limits.ts";
 import { loadRegistrySettings } from "./settings.ts";
-import { Throttle } from "./throttle.ts";
 
 const settings = await loadRegistrySettings({ env: {} });
 

@@ -1,10 +1,10 @@
+import type { IncomingHttpHeaders } from "node:http";
 import { LRUCache } from "lru-cache";
 import type { GuardedClient, HttpRequest, HttpResponse, TlsSettings } from "../net/guarded-client.ts";
-import { ConnectionError, readBody } from "../net/http.ts";
+import { boundedRetryAfterMs, ConnectionError, readBody } from "../net/http.ts";
 import { asRegistryError, RegistryError } from "./failure.ts";
 import { formatBytes, type Limits } from "./limits.ts";
 import { allowsPlainHttp, type RegistrySettings, tlsFor } from "./settings.ts";
-import type { Throttle } from "./throttle.ts";
 
 export interface RequestEvent {
   kind: "manifest" | "blob" | "tags" | "token";
@@ -40,24 +40,21 @@ const SPEAKS_NO_TLS = /^(EPROTO|ERR_SSL_WRONG_VERSION_NUMBER|ECONNREFUSED|ECONNR
 
 /** Follows redirects without leaking credentials, and obeys 429. */
 export class Fetcher {
-  readonly #options: FetcherOptions;
-  readonly #plainHosts = new LRUCache<string, true>({ max: 100 });
+  private readonly plainHosts = new LRUCache<string, true>({ max: 100 });
 
-  constructor(options: FetcherOptions) {
-    this.#options = options;
-  }
+  constructor(private readonly options: FetcherOptions) {}
 
   async fetch(first: FetchRequest): Promise<FetchResponse> {
     let request = first;
     let foreign = false;
     for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
-      const response = await this.#send(request);
+      const response = await this.send(request);
       if (!REDIRECTS.has(response.status)) return { ...response, foreign, tls: request.tls };
       response.discard();
       const url = parseLocation(response.headers.location, response.url);
       const leaves = url.origin !== response.url.origin;
       const next = { ...request, url, allowLoopback: response.fromLoopback, plainFallback: false };
-      request = leaves ? this.#forOtherHost(next) : next;
+      request = leaves ? this.forOtherHost(next) : next;
       foreign ||= leaves;
     }
     throw new RegistryError("Unreachable", `${first.url.host} redirects more than ${MAX_REDIRECTS} times`);
@@ -65,7 +62,7 @@ export class Fetcher {
 
   /** Reads a body that is small enough to hold. */
   async read(response: HttpResponse): Promise<Buffer> {
-    const { documentBytes, requestMs } = this.#options.limits;
+    const { documentBytes, requestMs } = this.options.limits;
     const { host } = response.url;
     const timer = setTimeout(() => response.discard(), requestMs);
     const body = await readBody(response.body, documentBytes)
@@ -75,22 +72,22 @@ export class Fetcher {
     throw new RegistryError("LimitReached", `${host} sent a document of more than ${formatBytes(documentBytes)}`);
   }
 
-  #forOtherHost(request: FetchRequest): FetchRequest {
+  private forOtherHost(request: FetchRequest): FetchRequest {
     const { authorization: _dropped, ...rest } = request.headers;
     const authorization = request.authorizationAt?.(request.url);
     const headers = { ...rest, ...(authorization && { authorization }) };
-    const tls = tlsFor(this.#options.settings, request.url.host) ?? request.tls?.withoutIdentity;
+    const tls = tlsFor(this.options.settings, request.url.host) ?? request.tls?.withoutIdentity;
     return { ...request, method: request.method === "HEAD" ? "HEAD" : "GET", headers, body: undefined, tls };
   }
 
-  async #send(request: FetchRequest): Promise<HttpResponse> {
-    const { settings, throttle, onRequest } = this.#options;
+  private async send(request: FetchRequest): Promise<HttpResponse> {
+    const { settings, throttle, onRequest } = this.options;
     const { kind, url } = request;
     if (url.protocol === "http:" && !allowsPlainHttp(settings, url)) {
       throw new RegistryError("Denied", `podmend uses plain HTTP for ${url.host} only with --insecure-registry`);
     }
     throttle.requireNotLimited(url.host);
-    const response = await this.#connect(request).catch((error: unknown) => {
+    const response = await this.connect(request).catch((error: unknown) => {
       onRequest?.({ kind, outcome: "error" });
       throw asRegistryError(error);
     });
@@ -100,11 +97,11 @@ export class Fetcher {
     throw throttle.noteTooManyRequests(url.host, response.headers);
   }
 
-  async #connect(request: FetchRequest): Promise<HttpResponse> {
-    const { transport } = this.#options;
+  private async connect(request: FetchRequest): Promise<HttpResponse> {
+    const { transport } = this.options;
     const { host, href } = request.url;
     if (!request.plainFallback) return transport.send(request);
-    if (!this.#plainHosts.has(host)) {
+    if (!this.plainHosts.has(host)) {
       try {
         return await transport.send(request);
       } catch (error) {
@@ -114,11 +111,11 @@ export class Fetcher {
     try {
       const response = await transport.send({ ...request, url: new URL(href.replace(/^https:/, "http:")) });
       // 400 is what a server that has since turned TLS on says to plain HTTP.
-      if (response.status === 400) this.#plainHosts.delete(host);
-      else this.#plainHosts.set(host, true);
+      if (response.status === 400) this.plainHosts.delete(host);
+      else this.plainHosts.set(host, true);
       return response;
     } catch (error) {
-      this.#plainHosts.delete(host);
+      this.plainHosts.delete(host);
       throw error;
     }
   }
@@ -140,4 +137,53 @@ function outcomeOf(status: number): RequestEvent["outcome"] {
   if (status === 401 || status === 403) return "denied";
   if (status === 404) return "notFound";
   return status === 429 ? "rateLimited" : "error";
+}
+
+/** Ends a pause at a registry whose HEAD responses say nothing of the quota. */
+const QUOTA_MEMORY_MS = 600_000;
+
+/** Keeps podmend from spending the pulls that the nodes need. */
+export class Throttle {
+  private readonly silentUntil = new LRUCache<string, number>({ max: 1000 });
+  private readonly lowQuotas = new LRUCache<string, { remaining: number; limit: number; seenAt: number }>({
+    max: 1000,
+  });
+
+  constructor(private readonly now: () => number) {}
+
+  /** Throws while a 429 from this host is in force. */
+  requireNotLimited(host: string): void {
+    const waitMs = (this.silentUntil.get(host) ?? 0) - this.now();
+    if (waitMs > 0) throw rateLimited(host, waitMs);
+  }
+
+  noteTooManyRequests(host: string, headers: IncomingHttpHeaders): RegistryError {
+    const waitMs = boundedRetryAfterMs(headers["retry-after"], this.now());
+    this.silentUntil.set(host, this.now() + waitMs);
+    return rateLimited(host, waitMs);
+  }
+
+  /** Each account has a quota of its own. Docker Hub writes it as `100;w=21600`. */
+  noteQuota(host: string, account: string, headers: IncomingHttpHeaders): void {
+    const limit = Number.parseInt(String(headers["ratelimit-limit"]), 10);
+    const remaining = Number.parseInt(String(headers["ratelimit-remaining"]), 10);
+    if (Number.isNaN(limit) || Number.isNaN(remaining)) return;
+    if (remaining < limit / 2) this.lowQuotas.set(`${host} ${account}`, { remaining, limit, seenAt: this.now() });
+    else this.lowQuotas.delete(`${host} ${account}`);
+  }
+
+  /** Throws while less than half of the quota is left. */
+  requireQuota(host: string, account: string): void {
+    const quota = this.lowQuotas.get(`${host} ${account}`);
+    if (!quota || this.now() - quota.seenAt > QUOTA_MEMORY_MS) return;
+    throw new RegistryError(
+      "RateLimited",
+      `${host} allows only ${quota.remaining} more of ${quota.limit} pulls, which podmend leaves to the nodes`,
+    );
+  }
+}
+
+/** The wait is not in the message, so that a finding which repeats it does not change every second. */
+function rateLimited(host: string, waitMs: number): RegistryError {
+  return new RegistryError("RateLimited", `${host} is rate-limiting requests (HTTP 429)`, { retryAfterMs: waitMs });
 }

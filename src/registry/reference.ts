@@ -1,3 +1,5 @@
+import { createHash, type Hash } from "node:crypto";
+
 export interface ImageReference {
   /** Normalised: `docker.io` where the name has no host. */
   registry: string;
@@ -70,4 +72,17 @@ function splitName(name: string): Pick<ImageReference, "registry" | "repository"
   const registry = host === "index.docker.io" ? DOCKER_HUB : host;
   const isOfficial = registry === DOCKER_HUB && !path.includes("/");
   return { registry, repository: isOfficial ? `library/${path}` : path };
+}
+
+export function digestOf(content: Buffer | string, algorithm = "sha256"): string {
+  return `${algorithm}:${createHash(algorithm).update(content).digest("hex")}`;
+}
+
+/** A hash of the kind that a well-formed digest names. */
+export function hashFor(digest: string): Hash {
+  return createHash(digest.slice(0, digest.indexOf(":")));
+}
+
+export function matchesDigest(hash: Hash, digest: string): boolean {
+  return digest.endsWith(`:${hash.digest("hex")}`);
 }

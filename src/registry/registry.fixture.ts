@@ -15,7 +15,7 @@ import { gzipSync } from "node:zlib";
 import { onTestFinished } from "vitest";
 import type { Platform } from "../model/image.ts";
 import { RegistryClient, type RegistryClientOptions } from "./client.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "./reference.ts";
 import { elf, type LayerSpec, tarOf } from "./layers/layer.fixture.ts";
 import type { Descriptor } from "./manifest.ts";
 import { loadRegistrySettings, type RegistryOptions } from "./settings.ts";

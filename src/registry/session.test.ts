@@ -1,16 +1,14 @@
 import { Readable } from "node:stream";
 import pLimit from "p-limit";
 import { describe, expect, it } from "vitest";
-import { type Context, createCaches } from "./context.ts";
-import { endpointsFor } from "./endpoints.ts";
-import { refusalOf } from "../net/address-guard.ts";
-import { Fetcher } from "./fetcher.ts";
-import { Throttle } from "./throttle.ts";
+import { refusalOf } from "../net/addresses.ts";
 import type { HttpRequest, HttpResponse } from "../net/guarded-client.ts";
+import { type Context, createCaches } from "./context.ts";
+import { Fetcher, Throttle } from "./fetcher.ts";
 import { DEFAULT_LIMITS as limits } from "./limits.ts";
 import { AMD64, basic, clientWith, FakeRegistry, pullSecret, requireBasic } from "./registry.fixture.ts";
 import { Session } from "./session.ts";
-import { loadRegistrySettings } from "./settings.ts";
+import { endpointsFor, loadRegistrySettings } from "./settings.ts";
 
 describe("a redirect to a host that asks for a token", () => {
   async function redirecting(login?: string) {

@@ -1,11 +1,9 @@
-import { parseChallenge } from "./auth/challenge.ts";
 import { ANONYMOUS, basicAuthorization, type Credential, fingerprint } from "./auth/credential.ts";
-import { fetchToken, type Grant } from "./auth/token.ts";
+import { fetchToken, type Grant, parseChallenge } from "./auth/token.ts";
 import type { Context } from "./context.ts";
-import { type Endpoint, urlAt } from "./endpoints.ts";
 import { RegistryError } from "./failure.ts";
 import type { FetchResponse } from "./fetcher.ts";
-import { tlsFor } from "./settings.ts";
+import { type Endpoint, tlsFor, urlAt } from "./settings.ts";
 
 export interface Call {
   kind: "manifest" | "blob" | "tags";
@@ -24,27 +22,25 @@ const MAX_CHALLENGES = 3;
 
 /** Asks one endpoint with one credential, which it shows only once the endpoint has asked for it. */
 export class Session {
-  readonly endpoint: Endpoint;
-  readonly credential: Credential;
-  readonly #context: Context;
-  readonly #account: string;
-  readonly #grantKey: string;
+  private readonly account: string;
+  private readonly grantKey: string;
 
-  constructor(context: Context, endpoint: Endpoint, credential: Credential) {
-    this.endpoint = endpoint;
-    this.credential = credential;
-    this.#context = context;
-    this.#account = fingerprint(credential);
-    this.#grantKey = `${this.#account} ${urlAt(endpoint, "").href}`;
+  constructor(
+    private readonly context: Context,
+    readonly endpoint: Endpoint,
+    readonly credential: Credential,
+  ) {
+    this.account = fingerprint(credential);
+    this.grantKey = `${this.account} ${urlAt(endpoint, "").href}`;
   }
 
   /** Returns a 200 response, or the answer to a HEAD that the registry does not support. Throws for the rest. */
   async request(call: Call): Promise<FetchResponse> {
-    const { throttle } = this.#context;
+    const { throttle } = this.context;
     const { host } = this.endpoint.root;
-    if (call.kind === "manifest" && call.method === "GET") throttle.requireQuota(host, this.#account);
-    const response = await this.#authorised(call);
-    if (call.kind === "manifest") throttle.noteQuota(host, this.#account, response.headers);
+    if (call.kind === "manifest" && call.method === "GET") throttle.requireQuota(host, this.account);
+    const response = await this.authorised(call);
+    if (call.kind === "manifest") throttle.noteQuota(host, this.account, response.headers);
 
     if (response.status === 200 || (call.method === "HEAD" && [405, 501].includes(response.status))) return response;
     response.discard();
@@ -52,19 +48,19 @@ export class Session {
   }
 
   /** As in containerd, each host on the way has its own token, and the request starts anew after each challenge. */
-  async #authorised(call: Call): Promise<FetchResponse> {
-    const { grants } = this.#context.caches;
+  private async authorised(call: Call): Promise<FetchResponse> {
+    const { grants } = this.context.caches;
     const obtained = new Map<string, Grant>();
     for (;;) {
       let shown: Grant | undefined;
-      const response = await this.#send(call, (redirectedTo) => {
-        const key = this.#grantKeyAt(redirectedTo);
+      const response = await this.send(call, (redirectedTo) => {
+        const key = this.grantKeyAt(redirectedTo);
         shown = obtained.get(key) ?? grants.peek(key);
         return shown?.authorization;
       });
-      const key = this.#grantKeyAt(response.foreign ? response.url : undefined);
+      const key = this.grantKeyAt(response.foreign ? response.url : undefined);
       if (response.status !== 401 || obtained.has(key) || obtained.size === MAX_CHALLENGES) return response;
-      const obtain = this.#wayToGrant(response);
+      const obtain = this.wayToGrant(response);
       if (!obtain) return response;
 
       response.discard();
@@ -73,36 +69,36 @@ export class Session {
     }
   }
 
-  #grantKeyAt(redirectedTo: URL | undefined): string {
-    return redirectedTo ? `${this.#grantKey} ${redirectedTo.origin}` : this.#grantKey;
+  private grantKeyAt(redirectedTo: URL | undefined): string {
+    return redirectedTo ? `${this.grantKey} ${redirectedTo.origin}` : this.grantKey;
   }
 
-  #wayToGrant(challenger: FetchResponse): (() => Promise<Grant>) | undefined {
+  private wayToGrant(challenger: FetchResponse): (() => Promise<Grant>) | undefined {
     // The credential is not for a host that a redirect leads to.
     const credential = challenger.foreign ? ANONYMOUS : this.credential;
     const challenge = parseChallenge(challenger.headers["www-authenticate"]);
     if (challenge?.scheme === "bearer") {
       const scope = challenge.scope ?? `repository:${this.endpoint.repository}:pull`;
-      const { fetcher, settings } = this.#context;
+      const { fetcher, settings } = this.context;
       return () => fetchToken({ ...challenge, scope, challenger, credential }, fetcher, settings);
     }
     if (!challenge || credential.kind !== "password") return undefined;
     return async () => ({ authorization: basicAuthorization(credential), lifetimeMs: BASIC_LIFETIME_MS });
   }
 
-  #send(
+  private send(
     { kind, method, path, accept, signal }: Call,
     authorizationAt: (redirectedTo?: URL) => string | undefined,
   ): Promise<FetchResponse> {
     const authorization = authorizationAt();
     const url = urlAt(this.endpoint, path);
-    return this.#context.fetcher.fetch({
+    return this.context.fetcher.fetch({
       kind,
       method,
       url,
       headers: { ...(accept && { accept }), ...(authorization && { authorization }) },
       authorizationAt,
-      tls: tlsFor(this.#context.settings, url.host),
+      tls: tlsFor(this.context.settings, url.host),
       plainFallback: this.endpoint.plainFallback,
       allowLoopback: true,
       signal,

@@ -1,9 +1,8 @@
 import { join } from "node:path";
 import { assert, describe, expect, it } from "vitest";
-import { endpointsFor, urlAt } from "./endpoints.ts";
 import { parseReference } from "./reference.ts";
 import { folderOf, registriesFile } from "./registry.fixture.ts";
-import { allowsPlainHttp, loadRegistrySettings, tlsFor } from "./settings.ts";
+import { allowsPlainHttp, endpointsFor, loadRegistrySettings, tlsFor, urlAt } from "./settings.ts";
 
 const REGISTRIES = `
 mirrors:

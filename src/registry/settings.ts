@@ -1,11 +1,15 @@
+import { isLoopback } from "../net/addresses.ts";
 import type { TlsSettings } from "../net/guarded-client.ts";
-import { isLoopback } from "../net/hosts.ts";
 import { type ProxySettings, readProxySettings } from "../net/proxy.ts";
 import { type DockerConfigSource, findDockerConfig } from "./auth/docker-config.ts";
-import { canonicalHost } from "./config/hosts.ts";
+import { canonicalHost, parseApiRoot } from "./config/hosts.ts";
 import { emptyRegistriesFile, readRegistriesFile, type RegistriesFile } from "./config/registries-file.ts";
-import { UNVERIFIED } from "./config/tls.ts";
-import { isRegistryHost } from "./reference.ts";
+import { applyRewrites } from "./config/rewrite.ts";
+import { RegistryError } from "./failure.ts";
+import { type ImageReference, isRegistryHost, isRepositoryPath } from "./reference.ts";
+
+/** For an `--insecure-registry`, where a check of the certificate would protect nothing. */
+const UNVERIFIED: TlsSettings = { id: "unverified", verify: false };
 
 export interface RegistrySettings extends RegistriesFile {
   insecureHosts: Set<string>;
@@ -55,4 +59,52 @@ export function allowsPlainHttp(settings: RegistrySettings, url: URL): boolean {
     names.some((name) => settings.insecureHosts.has(name)) ||
     roots.some((root) => root.protocol === "http:" && root.host === url.host)
   );
+}
+
+export type RepositoryName = Pick<ImageReference, "registry" | "repository">;
+
+/** One place where a repository can be read. `registry` and `repository` are its names there. */
+export interface Endpoint extends RepositoryName {
+  /** Such as `https://quay.io/v2`. */
+  root: URL;
+  /** The registry that a mirror stands in for. */
+  mirrorOf?: string;
+  /** Try plain HTTP if the host does not speak TLS. */
+  plainFallback: boolean;
+}
+
+/** In the order in which containerd tries them: the mirrors, then the registry itself. */
+export function endpointsFor(name: RepositoryName, settings: RegistrySettings): Endpoint[] {
+  const mirrors = mirrorsFor(name, settings);
+  if (mirrors.length > 0 && settings.disableDefaultEndpoint) return mirrors;
+
+  const root = parseApiRoot(`https://${name.registry}`);
+  if (!root) throw new RegistryError("Unreadable", `${name.registry} is not a valid registry host`);
+  // Listing the registry as its own mirror is how k3s applies rewrites to it.
+  if (mirrors.some((mirror) => mirror.root.host === root.host && mirror.root.pathname === root.pathname)) {
+    return mirrors;
+  }
+  const { registry, repository } = name;
+  return [...mirrors, { registry, repository, root, plainFallback: allowsPlainHttp(settings, root) }];
+}
+
+/** `path` is below the repository, such as `tags/list?n=100`. */
+export function urlAt(endpoint: Endpoint, path: string): URL {
+  const url = new URL(`${endpoint.root.href}/${endpoint.repository}/${path}`);
+  if (endpoint.mirrorOf) url.searchParams.set("ns", endpoint.mirrorOf);
+  return url;
+}
+
+function mirrorsFor(name: RepositoryName, settings: RegistrySettings): Endpoint[] {
+  const upstream = canonicalHost(name.registry);
+  const mirror = settings.mirrors.get(upstream) ?? settings.mirrors.get("*");
+  if (!mirror) return [];
+  const repository = applyRewrites(name.repository, mirror.rewrites);
+  if (!isRepositoryPath(repository)) {
+    throw new RegistryError("Unreadable", `a mirror's rewrite turns ${name.repository} into an invalid name`);
+  }
+  return mirror.roots.map((root) => {
+    const registry = canonicalHost(root.host);
+    return { registry, repository, root, plainFallback: false, ...(registry !== upstream && { mirrorOf: upstream }) };
+  });
 }

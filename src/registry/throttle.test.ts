@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { boundedRetryAfterMs } from "../net/http.ts";
-import { Throttle } from "./throttle.ts";
+import { Throttle } from "./fetcher.ts";
 
 it.each([
   ["30", 30_000],

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { fileURLToPath } from "node:url";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { API_VERSION } from "../../src/api/names.ts";
-import { Site } from "../../src/kube/kubeconfig/kubeconfig.fixture.ts";
+import { Site } from "../../src/kube/kubeconfig.fixture.ts";
 import { json, listen, silence } from "../../src/kube/server.fixture.ts";
 
 const BUNDLE = fileURLToPath(new URL("../../dist/podmend.mjs", import.meta.url));

@@ -3,8 +3,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { finding, SEEDED } from "../../../test/support/objects.ts";
 import type { Finding } from "../../api/finding.ts";
-import { payloadOf } from "./formats.ts";
-import type { Message } from "./message.ts";
+import { type Message, payloadOf } from "./formats.ts";
 
 const messageOf = (...groups: Finding[][]): Message => ({
   id: "m1",

@@ -4,10 +4,10 @@ import type { ReceiverStatus } from "../../api/notifications.ts";
 import type { PolicySpec, RemediationPolicy } from "../../api/policy.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { REMEDY_NAMES } from "../../remedies/index.ts";
-import { Courier, type CourierParts, type View } from "./courier.ts";
+import { WebhookSender, type WebhookSenderOptions, type View } from "./webhook-sender.ts";
 import { type Network, post, readUrl } from "./webhook.ts";
 
-export interface NotifierOptions extends Pick<CourierParts, "metrics"> {
+export interface NotifierOptions extends Pick<WebhookSenderOptions, "metrics"> {
   kube: KubeReader;
   /** The operator's, where the Secrets are. */
   namespace: string;
@@ -18,7 +18,7 @@ export interface NotifierOptions extends Pick<CourierParts, "metrics"> {
   reportAfter(policy: string, ms: number): void;
 }
 
-interface Sender {
+interface Policy {
   object: RemediationPolicy;
   spec: PolicySpec;
   invalid?: string;
@@ -29,7 +29,7 @@ function isInDryRun({ state, remedy }: Finding, { mode, remedies }: PolicySpec):
   return mode === "DryRun" || isHeld || state === "WouldFix";
 }
 
-function keysOf({ object, spec }: Sender): string[] {
+function keysOf({ object, spec }: Policy): string[] {
   return spec.notifications.map(({ name }) => keyOf(object, name));
 }
 
@@ -37,16 +37,16 @@ function keyOf({ metadata }: RemediationPolicy, receiver: string): string {
   return `${metadata.uid} ${receiver}`;
 }
 
-/** Keeps a courier for each receiver of each policy. */
+/** Keeps a sender for each receiver of each policy. */
 export class Notifier {
-  private readonly couriers = new Map<string, Courier>();
+  private readonly senders = new Map<string, WebhookSender>();
 
   constructor(private readonly options: NotifierOptions) {
     options.signal.addEventListener("abort", () => this.keepOnly([]));
   }
 
   /** Takes all of the policy's findings, queues what is news, and returns `status.notifications` without waiting. */
-  review({ object, spec, invalid }: Sender, findings: Finding[]): ReceiverStatus[] | undefined {
+  review({ object, spec, invalid }: Policy, findings: Finding[]): ReceiverStatus[] | undefined {
     const stored = object.status?.notifications;
     if (this.options.signal.aborted || invalid) return stored;
     // A merge patch cannot clear a list by leaving it out.
@@ -55,24 +55,24 @@ export class Notifier {
     return spec.notifications.map((receiver) => {
       const view = { receiver, findings, isDryRun, stored: stored?.find(({ name }) => name === receiver.name) };
       const key = keyOf(object, receiver.name);
-      const courier = this.couriers.get(key) ?? this.newCourier(object.metadata.name, view);
-      this.couriers.set(key, courier);
-      return courier.review(view);
+      const sender = this.senders.get(key) ?? this.newSender(object.metadata.name, view);
+      this.senders.set(key, sender);
+      return sender.review(view);
     });
   }
 
-  keepOnly(policies: Iterable<Sender>): void {
+  keepOnly(policies: Iterable<Policy>): void {
     const kept = new Set([...policies].flatMap(keysOf));
-    for (const [key, courier] of this.couriers) {
+    for (const [key, sender] of this.senders) {
       if (kept.has(key)) continue;
-      courier.stop();
-      this.couriers.delete(key);
+      sender.stop();
+      this.senders.delete(key);
     }
   }
 
-  private newCourier(policy: string, view: View): Courier {
+  private newSender(policy: string, view: View): WebhookSender {
     const { kube, namespace, network, metrics, log } = this.options;
-    const parts: CourierParts = {
+    const parts: WebhookSenderOptions = {
       policy,
       readUrl: (secret) => readUrl(kube, namespace, secret),
       post: (url, payload, signal) => post(url, payload, { network, signal }),
@@ -80,6 +80,6 @@ export class Notifier {
       metrics,
       log: log.child({ policy, receiver: view.receiver.name }),
     };
-    return new Courier(parts, view);
+    return new WebhookSender(parts, view);
   }
 }

@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { object, reader } from "../../../test/support/objects.ts";
 import { ApiError } from "../../kube/errors.ts";
 import { readProxySettings } from "../../net/proxy.ts";
-import { refusalOf } from "../../net/address-guard.ts";
+import { refusalOf } from "../../net/addresses.ts";
 import { type LoopbackReceiver, startReceiver } from "./receiver.fixture.ts";
 import { type Network, post, readUrl, type Trouble } from "./webhook.ts";
 

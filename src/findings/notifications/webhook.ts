@@ -3,7 +3,7 @@ import type { Receiver, ReceiverStatus } from "../../api/notifications.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { isStatus, messageOf } from "../../kube/errors.ts";
 import type { Secret } from "../../model/objects.ts";
-import { refusalOf } from "../../net/address-guard.ts";
+import { refusalOf } from "../../net/addresses.ts";
 import { GuardedClient, type HttpResponse, type NetworkOptions } from "../../net/guarded-client.ts";
 import { boundedRetryAfterMs, errorCode, HttpError } from "../../net/http.ts";
 import type { Payload } from "./formats.ts";

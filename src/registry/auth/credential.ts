@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../reference.ts";
 
 export type Credential =
   | { kind: "anonymous" }

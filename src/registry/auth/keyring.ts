@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { canonicalHost } from "../config/hosts.ts";
-import type { RepositoryName } from "../endpoints.ts";
+import type { RepositoryName } from "../settings.ts";
 import { parseJson } from "../json.ts";
 import { DOCKER_HUB } from "../reference.ts";
 import { authEntrySchema, type Credential, toCredential } from "./credential.ts";

@@ -1,8 +1,7 @@
 import { expect, it } from "vitest";
 import { loadRegistrySettings } from "../settings.ts";
-import { parseChallenge } from "./challenge.ts";
 import type { Credential } from "./credential.ts";
-import { tokenRequest } from "./token.ts";
+import { parseChallenge, tokenRequest } from "./token.ts";
 
 const settings = await loadRegistrySettings({ env: {}, insecureRegistries: ["auth.test"] });
 const order = { challenger: { url: new URL("https://registry.test/v2/"), fromLoopback: false }, scope: "s" };

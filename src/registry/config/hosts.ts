@@ -1,4 +1,4 @@
-import { isLoopback } from "../../net/hosts.ts";
+import { isLoopback } from "../../net/addresses.ts";
 import { DOCKER_HUB } from "../reference.ts";
 
 const DOCKER_HUB_API = "registry-1.docker.io";

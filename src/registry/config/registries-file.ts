@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { createSecureContext, rootCertificates, type SecureContextOptions } from "node:tls";
 import { parseDocument } from "yaml";
 import * as z from "zod";
 import type { TlsSettings } from "../../net/guarded-client.ts";
@@ -8,7 +9,6 @@ import { errorCode } from "../../net/http.ts";
 import { type Credential, toCredential } from "../auth/credential.ts";
 import { hostOfKey, parseApiRoot } from "./hosts.ts";
 import { compileRewrite, type Rewrite } from "./rewrite.ts";
-import { createTlsSettings } from "./tls.ts";
 
 export interface Mirror {
   roots: URL[];
@@ -50,20 +50,17 @@ const fileSchema = orEmpty(
 
 /** A place in the file, for errors. They never show a value, which might be a password. */
 class Field {
-  readonly file: string;
-  readonly #path: PropertyKey[];
-
-  constructor(file: string, path: PropertyKey[] = []) {
-    this.file = file;
-    this.#path = path;
-  }
+  constructor(
+    readonly file: string,
+    private readonly path: PropertyKey[] = [],
+  ) {}
 
   at(...steps: PropertyKey[]): Field {
-    return new Field(this.file, [...this.#path, ...steps]);
+    return new Field(this.file, [...this.path, ...steps]);
   }
 
   error(problem: string): Error {
-    return new Error([this.file, z.core.toDotPath(this.#path), problem].filter(Boolean).join(": "));
+    return new Error([this.file, z.core.toDotPath(this.path), problem].filter(Boolean).join(": "));
   }
 }
 
@@ -128,7 +125,7 @@ async function readTls(host: string, tls: z.infer<typeof tlsSchema>, field: Fiel
   const [ca, cert, key] = [await load("ca_file"), await load("cert_file"), await load("key_file")];
   if (ca !== undefined && !isCertificate(ca)) throw field.at("ca_file").error("holds no PEM certificate");
   try {
-    return createTlsSettings(host, { ca, cert, key, verify: !tls.insecure_skip_verify });
+    return createTlsSettings(host, { ca, cert, key }, !tls.insecure_skip_verify);
   } catch (error) {
     throw field.error(`cert_file and key_file are not a PEM certificate and its key (${errorCode(error)})`);
   }
@@ -148,4 +145,17 @@ function isCertificate(pem: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** Throws if the certificate and key are not a usable pair. */
+function createTlsSettings(
+  host: string,
+  { ca, cert, key }: SecureContextOptions & { ca?: string },
+  verify: boolean,
+): TlsSettings {
+  // A private CA adds to the public ones, since a registry's storage often has a public certificate.
+  const trust = ca === undefined ? {} : { ca: [...rootCertificates, ca] };
+  const withoutIdentity = { id: `trust ${host}`, context: createSecureContext(trust), verify };
+  if (cert === undefined) return { ...withoutIdentity, withoutIdentity };
+  return { id: `identity ${host}`, context: createSecureContext({ ...trust, cert, key }), verify, withoutIdentity };
 }

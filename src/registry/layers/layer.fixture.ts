@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { type Header, pack } from "tar-stream";
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../reference.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
 import type { LayerIndex } from "./layer-index.ts";
 import { LayeredFiles } from "./layered-files.ts";

@@ -20,13 +20,10 @@ const MAX_STEPS = 500_000;
 
 /** An image's files as a container sees them. A layer is loaded only when those above it leave a question open. */
 export class LayeredFiles {
-  readonly #layers: LayerSource[];
-  #steps = 0;
+  private steps = 0;
 
   /** Top first. */
-  constructor(layers: LayerSource[]) {
-    this.#layers = layers;
-  }
+  constructor(private readonly layers: LayerSource[]) {}
 
   /** Follows symlinks, one component at a time, as the kernel does. */
   async resolve(path: string): Promise<Resolution> {
@@ -40,7 +37,7 @@ export class LayeredFiles {
       if (name === "..") trail.pop();
       if (name === ".." || name === "." || name === "") continue;
       trail.push(name);
-      const entry: Found | Symlink | undefined = found && (await this.#entryAt(trail, 0));
+      const entry: Found | Symlink | undefined = found && (await this.entryAt(trail, 0));
       if (entry?.kind !== "symlink") {
         found = entry;
       } else if (symlinks.push(`/${trail.join("/")}`) > MAX_SYMLINKS) {
@@ -54,16 +51,16 @@ export class LayeredFiles {
   }
 
   /** What the layers from `depth` down have at a path that holds no symlink before its last name. */
-  async #entryAt(names: string[], depth: number): Promise<Found | Symlink | undefined> {
-    for (const [offset, load] of this.#layers.slice(depth).entries()) {
-      const entry = this.#lookUp(await load(), names);
+  private async entryAt(names: string[], depth: number): Promise<Found | Symlink | undefined> {
+    for (const [offset, load] of this.layers.slice(depth).entries()) {
+      const entry = this.lookUp(await load(), names);
       if (entry === undefined) continue;
       if (entry.kind === "whiteout") return undefined;
       if (entry.kind === "directory") return { kind: "directory" };
       if (entry.kind !== "hardLink") return entry;
 
       const targetNames = entry.target.split("/").filter((name) => name !== "" && name !== ".");
-      const target = await this.#entryAt(targetNames, depth + offset + 1);
+      const target = await this.entryAt(targetNames, depth + offset + 1);
       if (target && target.kind !== "directory") return target;
       throw new RegistryError("Unreadable", "a layer has a hard link to a file that podmend cannot find");
     }
@@ -71,11 +68,11 @@ export class LayeredFiles {
   }
 
   /** Undefined leaves it to the layers below. Whatever hides them counts as a whiteout. */
-  #lookUp(layer: LayerIndex, names: string[]): LayerEntry | undefined {
+  private lookUp(layer: LayerIndex, names: string[]): LayerEntry | undefined {
     let entry: LayerEntry | undefined = layer.root;
     let hidden = false;
     for (const name of names) {
-      if (++this.#steps > MAX_STEPS) throw new RegistryError("LimitReached", "the image's paths are too tangled");
+      if (++this.steps > MAX_STEPS) throw new RegistryError("LimitReached", "the image's paths are too tangled");
       if (entry.kind !== "directory") return { kind: "whiteout" };
       hidden ||= entry.opaque;
       entry = layer.child(entry.id, name);

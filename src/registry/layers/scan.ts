@@ -1,14 +1,16 @@
-import { pipeline } from "node:stream";
+import { pipeline, promises as streams } from "node:stream";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { createGunzip } from "node:zlib";
+import { extract, type Header } from "tar-stream";
 import { HttpError } from "../../net/http.ts";
-import { DigestCheck } from "../digest.ts";
 import { asRegistryError, lastingError, RegistryError } from "../failure.ts";
 import { formatBytes, type Limits } from "../limits.ts";
 import type { Descriptor } from "../manifest.ts";
+import { hashFor, matchesDigest } from "../reference.ts";
 import { ByteReader } from "./byte-reader.ts";
-import type { LayerIndex } from "./layer-index.ts";
-import { sweepAfter } from "./sweeper.ts";
-import { indexTar } from "./tar.ts";
+import { classify, HEAD_BYTES } from "./classify.ts";
+import { LayerIndex } from "./layer-index.ts";
 import { decompressZstd, startsZstd } from "./zstd.ts";
 
 export interface ScanOptions {
@@ -36,15 +38,15 @@ export async function scanLayer(download: AsyncIterable<Buffer>, options: ScanOp
 }
 
 async function* verify(download: AsyncIterable<Buffer>, { digest, size }: Descriptor): AsyncGenerator<Buffer> {
-  const check = new DigestCheck(digest);
+  const hash = hashFor(digest);
   let received = 0;
   for await (const chunk of download) {
     received += chunk.length;
     if (received > size) break;
-    check.add(chunk);
+    hash.update(chunk);
     yield chunk;
   }
-  if (received !== size || !check.matches()) {
+  if (received !== size || !matchesDigest(hash, digest)) {
     throw new RegistryError("Unreadable", `layer ${digest} is cut off or does not match its digest`);
   }
 }
@@ -69,4 +71,88 @@ async function* bound(tar: AsyncIterable<Buffer>, { layer, limits }: ScanOptions
     }
     yield chunk;
   }
+}
+
+const MAX_PATH_LENGTH = 4096;
+const ANY_EXECUTE_BIT = 0o111;
+
+async function indexTar(tar: AsyncIterable<Buffer>, maxIndexBytes: number, signal: AbortSignal): Promise<LayerIndex> {
+  const index = new LayerIndex();
+  const entries = extract();
+  // Entries come one at a time, so they can share it.
+  const head = Buffer.alloc(HEAD_BYTES);
+
+  entries.on("entry", (header, content, next) => {
+    let filled = 0;
+    const finish = (): void => {
+      try {
+        addEntry(index, header, head.subarray(0, filled));
+      } catch (error) {
+        return next(asRegistryError(error));
+      }
+      next(
+        index.bytes > maxIndexBytes
+          ? lastingError("LimitReached", "a layer has more files than podmend can list")
+          : null,
+      );
+    };
+    // A directory has no content whatever size it claims, and its stream would not end.
+    if (header.type === "directory" || header.size === 0) return finish();
+    content.on("data", (chunk) => {
+      if (filled < HEAD_BYTES) filled += (chunk as Buffer).copy(head, filled);
+    });
+    content.on("end", finish);
+  });
+  await streams.pipeline(tar, entries, { signal });
+  return index;
+}
+
+function addEntry(index: LayerIndex, { name, type, linkname, mode }: Header, head: Buffer): void {
+  const target = linkname ?? "";
+  if (name.length > MAX_PATH_LENGTH || target.length > MAX_PATH_LENGTH) {
+    throw lastingError("Unreadable", "a layer has a path that is too long for Linux");
+  }
+  switch (type) {
+    case "directory":
+      return index.add(name, { kind: "directory" });
+    case "symlink":
+      return index.add(name, { kind: "symlink", target });
+    case "link":
+      return index.add(name, { kind: "hardLink", target });
+    case "file":
+    case "contiguous-file":
+      return index.add(name, { kind: "file", content: classify(head), executable: (mode & ANY_EXECUTE_BIT) !== 0 });
+    default:
+      return index.add(name, {
+        kind: "file",
+        content: { format: "other", description: "a special file" },
+        executable: false,
+      });
+  }
+}
+
+const SWEEP_EVERY_BYTES = 2 * 2 ** 20;
+
+type Collect = (options: { type: "minor" }) => void;
+
+let collect: Collect | undefined;
+let unswept = 0;
+
+/**
+ * Every chunk of a stream is a new buffer, and V8 lets 30 MiB or more of dead ones pile up before it looks: too much
+ * for a small pod. Collecting the young generation alone takes under a millisecond. Over a layer of 300 MB, RSS grows
+ * by 12 MiB with it; without it, by 25 MiB in the operator and 41 MiB on the command line.
+ */
+function sweepAfter(bytes: number): void {
+  unswept += bytes;
+  if (unswept < SWEEP_EVERY_BYTES) return;
+  unswept = 0;
+  collect ??= findCollector();
+  collect({ type: "minor" });
+}
+
+/** A context made after the flag is set has `gc`, so that Node needs no option of its own. */
+function findCollector(): Collect {
+  setFlagsFromString("--expose-gc");
+  return runInNewContext("globalThis.gc ?? (() => {})") as Collect;
 }

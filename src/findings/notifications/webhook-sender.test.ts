@@ -3,7 +3,7 @@ import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { finding } from "../../../test/support/objects.ts";
 import type { Finding } from "../../api/finding.ts";
 import type { Receiver, ReceiverStatus } from "../../api/notifications.ts";
-import { Courier, MAX_TRIES, type View } from "./courier.ts";
+import { WebhookSender, MAX_TRIES, type View } from "./webhook-sender.ts";
 import { MAX_RECORDED, MAX_UNSENT, REMEMBER_MS } from "./outbox.ts";
 import type { Trouble } from "./webhook.ts";
 
@@ -13,7 +13,7 @@ const pass = (ms: number): Promise<unknown> => vi.advanceTimersByTimeAsync(ms);
 const many = (count: number, more: Partial<Finding> = {}): Finding[] =>
   Array.from({ length: count }, (_, index) => finding({ id: `n${index}`, ...more }));
 
-/** A courier between a policy's status and a receiver, both in memory. */
+/** A sender between a policy's status and a receiver, both in memory. */
 class Rig {
   receiver: Receiver = { name: "a", format: "JSON", urlSecret: { name: "s", key: "url" }, states: [], dryRun: false };
   url: URL | Trouble = new URL("https://hook.test");
@@ -25,7 +25,7 @@ class Rig {
   readonly posts: { id: string; type: string; findings: Finding[]; omitted: number; at: number }[] = [];
   readonly outcomes: string[] = [];
   private findings: Finding[] = [];
-  private courier?: Courier;
+  private sender?: WebhookSender;
 
   async show(findings: Finding[], forMs = MINUTE): Promise<void> {
     this.findings = findings;
@@ -34,8 +34,8 @@ class Rig {
   }
 
   kill(): void {
-    this.courier?.stop();
-    this.courier = undefined;
+    this.sender?.stop();
+    this.sender = undefined;
     vi.clearAllTimers();
   }
 
@@ -46,22 +46,22 @@ class Rig {
   private report(): void {
     const { receiver, findings, stored } = this;
     const view: View = { receiver, findings, stored, isDryRun: () => this.isDryRun };
-    this.courier ??= this.newCourier(view);
-    const status = this.courier.review(view);
+    this.sender ??= this.newSender(view);
+    const status = this.sender.review(view);
     if (!this.canWrite || JSON.stringify(status) === JSON.stringify(stored)) return;
     this.stored = status;
     this.writes++;
     setTimeout(() => this.report(), 200);
   }
 
-  private newCourier(view: View): Courier {
+  private newSender(view: View): WebhookSender {
     let dueAt = Infinity;
     const reportAfter = (ms: number): void => {
       if (dueAt > Date.now() && dueAt <= Date.now() + ms + 200) return;
       dueAt = Date.now() + ms + 200;
       setTimeout(() => this.report(), ms + 200);
     };
-    return new Courier(
+    return new WebhookSender(
       {
         policy: "default",
         readUrl: () => Promise.resolve(this.url),

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { certificateFor, POD, Site } from "../kubeconfig/kubeconfig.fixture.ts";
+import { certificateFor, POD, Site } from "./kubeconfig.fixture.ts";
 
 const terminal = vi.hoisted(() => ({ isThere: false }));
 vi.mock("node:tty", () => ({ isatty: () => terminal.isThere }));

@@ -5,10 +5,10 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { TLSSocket } from "node:tls";
 import { onTestFinished } from "vitest";
-import { KubeClient } from "../client.ts";
-import { loadKubeConfig } from "../config.ts";
-import { listen } from "../server.fixture.ts";
-import type { TransportOptions } from "../transport.ts";
+import { KubeClient } from "./client.ts";
+import { loadKubeConfig } from "./config.ts";
+import { listen } from "./server.fixture.ts";
+import type { TransportOptions } from "./transport.ts";
 
 export const POD = { apiVersion: "v1", kind: "Pod", namespace: "tor", name: "web" };
 

@@ -4,7 +4,7 @@ import { crashing, ended, NOW, pod, run, running, SEEDED, waiting } from "../../
 import { suspectContainers, unstartedContainer } from "../workloads/failures.ts";
 import { decodeEvent } from "../kube/decode.ts";
 import type { Pod } from "../model/objects.ts";
-import { skimPod } from "./skim.ts";
+import { decodeStatusOnly } from "./decode-status-only.ts";
 
 const DECOY = ',"managedFields":[ },"status":{"phase":"Succeeded"}}';
 const managedFields = [{ manager: "kubelet", fieldsV1: { "f:spec": {}, "f:status": {} } }];
@@ -14,22 +14,22 @@ function wire({ metadata, spec, status }: Pod): string {
   const head = { ...metadata, resourceVersion: "7", annotations: { decoy: DECOY }, managedFields };
   return JSON.stringify({ metadata: head, spec, status: { ...status, message: DECOY } });
 }
-const skim = (text: string) => skimPod(Buffer.from(text), NOW);
+const decode = (text: string) => decodeStatusOnly(Buffer.from(text), NOW);
 
 it.each([
   ["runs", pod({ app: running(5) })],
   ["has run its init container", pod({ app: running(5) }, { init: { setup: ended(run(0), { ready: true }) } })],
   ["crashed long ago", pod({ app: running(3600, { lastState: { terminated: run(1) } }) })],
   ["has succeeded", pod({ app: ended(run(0)) }, { status: { phase: "Succeeded" } })],
-])("skims a pod that %s", (_, healthy) => {
+])("drops the spec of a pod that %s", (_, healthy) => {
   const { name, namespace, uid } = healthy.metadata;
-  expect(skim(wire(healthy))).toMatchObject({
+  expect(decode(wire(healthy))).toMatchObject({
     metadata: { name, namespace, uid, resourceVersion: "7" },
     spec: { containers: [] },
   });
 });
 
-it("never skims a pod that would be kept", () => {
+it("never drops the spec of a pod that would be kept", () => {
   const state = fc.constantFrom(
     running(5),
     running(599, { lastState: { terminated: run(1, 500) } }),
@@ -46,7 +46,7 @@ it("never skims a pod that would be kept", () => {
     fc.property(some("app"), some("init"), some("sidecar"), phase, (apps, init, sidecars, phase) => {
       const subject = pod(apps, { init, sidecars, status: { phase } });
       if (suspectContainers(subject, NOW).length > 0 || unstartedContainer(subject))
-        expect(skim(wire(subject))).toBeUndefined();
+        expect(decode(wire(subject))).toBeUndefined();
     }),
     { ...SEEDED, numRuns: 2000 },
   );
@@ -55,14 +55,14 @@ it("never skims a pod that would be kept", () => {
 it("leaves another order of fields to the parser", () => {
   const { metadata, spec, status } = JSON.parse(wire(pod({ app: running(5) })));
   const sorted = Object.fromEntries(Object.entries(metadata).toSorted(([a], [b]) => a.localeCompare(b)));
-  expect(skim(JSON.stringify({ metadata: sorted, spec, status }))).toBeUndefined();
-  expect(skim(JSON.stringify({ status, spec, metadata }))).toBeUndefined();
+  expect(decode(JSON.stringify({ metadata: sorted, spec, status }))).toBeUndefined();
+  expect(decode(JSON.stringify({ status, spec, metadata }))).toBeUndefined();
 });
 
 it("reads a watch event either way", () => {
   const containersIn = (subject: Pod) => {
     const line = Buffer.from(`{"type":"DELETED","object":${wire(subject)}}`);
-    const { type, object } = decodeEvent(line, (json) => skimPod(json, NOW));
+    const { type, object } = decodeEvent(line, (json) => decodeStatusOnly(json, NOW));
     return [type, object.spec.containers.length];
   };
   expect(containersIn(pod({ app: running(5) }))).toEqual(["DELETED", 0]);

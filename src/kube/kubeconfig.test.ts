@@ -1,7 +1,7 @@
 import { createServer } from "node:net";
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
-import { json, listen, scriptedServer } from "../server.fixture.ts";
+import { json, listen, scriptedServer } from "./server.fixture.ts";
 import { certificateFor, POD, Site } from "./kubeconfig.fixture.ts";
 
 describe("a kubeconfig that kubectl takes", () => {

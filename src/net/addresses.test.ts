@@ -1,6 +1,6 @@
 import type { LookupFunction } from "node:net";
 import { expect, it } from "vitest";
-import { guardLookup, refusalOf } from "./address-guard.ts";
+import { guardLookup, refusalOf } from "./addresses.ts";
 
 const hostOf = (written: string) => new URL(`http://${written}`).hostname;
 

@@ -7,11 +7,9 @@ import { type Backoff, backoffMs } from "../../kube/backoff.ts";
 import { WorkQueue } from "../../kube/queue.ts";
 import { timestampOf } from "../board.ts";
 import type { Metrics } from "../metrics.ts";
-import { nextGroups } from "./fold.ts";
-import { type Payload, payloadOf } from "./formats.ts";
-import type { Message } from "./message.ts";
+import { type Message, type Payload, payloadOf } from "./formats.ts";
 import { type Change, Outbox } from "./outbox.ts";
-import { Pace } from "./pace.ts";
+import { nextGroups, RateLimits } from "./rate-limits.ts";
 import type { Trouble } from "./webhook.ts";
 
 export const MAX_TRIES = 8;
@@ -21,7 +19,7 @@ const PENDING: Trouble = { reason: "Pending", message: "The Secret has not been 
 const READY: Trouble = { reason: "Ready", message: "The Secret holds a URL, and no delivery is failing." };
 const STEP = "step";
 
-export interface CourierParts {
+export interface WebhookSenderOptions {
   policy: string;
   readUrl(secret: Receiver["urlSecret"]): Promise<URL | Trouble>;
   post(url: URL, payload: Payload, signal: AbortSignal): Promise<Trouble | undefined>;
@@ -47,26 +45,26 @@ interface Delivery {
 }
 
 /** Delivers to one receiver, a message at a time. Nothing else ever waits for it. */
-export class Courier {
+export class WebhookSender {
   private readonly outbox: Outbox;
-  private readonly pace = new Pace();
+  private readonly rateLimits = new RateLimits();
   private readonly stopping = new AbortController();
   private readonly queue: WorkQueue;
-  private standing: Trouble;
+  private condition: Trouble;
   private delivery?: Delivery;
   private secret = { isUsable: false, failures: 0, rereadAt: 0 };
 
   constructor(
-    private readonly parts: CourierParts,
+    private readonly options: WebhookSenderOptions,
     private view: View,
   ) {
     this.outbox = new Outbox(view.stored?.told ?? "", performance.now());
-    this.standing = view.stored ?? PENDING;
+    this.condition = view.stored ?? PENDING;
     this.queue = new WorkQueue({
       concurrency: 1,
       reconcile: async () => ({ againAfterMs: await this.step() }),
       // Its message could quote the URL.
-      onError: (_, error) => parts.log.error({ error: error instanceof Error && error.name }, "could not notify"),
+      onError: (_, error) => options.log.error({ error: error instanceof Error && error.name }, "could not notify"),
     });
     this.queue.start();
   }
@@ -82,12 +80,12 @@ export class Courier {
       (receiver.dryRun || !isDryRun(finding));
     const now = performance.now();
     const { added, dropped } = this.outbox.update(findings, wants, now);
-    if (added > 0) this.pace.noteChange(now);
+    if (added > 0) this.rateLimits.noteChange(now);
     if (dropped > 0) this.count("dropped", dropped);
     const forgetsAt = this.outbox.forgetsAt();
-    if (forgetsAt < Infinity) this.parts.reportAfter(forgetsAt - now);
+    if (forgetsAt < Infinity) this.options.reportAfter(forgetsAt - now);
     this.queue.add(STEP);
-    const { reason, message } = this.standing;
+    const { reason, message } = this.condition;
     return { name: receiver.name, reason, message, told: this.outbox.record() };
   }
 
@@ -98,7 +96,7 @@ export class Courier {
 
   private startOver(): void {
     this.secret = { isUsable: false, failures: 0, rereadAt: 0 };
-    this.standing = PENDING;
+    this.condition = PENDING;
     if (this.delivery) this.delivery.retryAt = 0;
   }
 
@@ -115,10 +113,10 @@ export class Courier {
       this.delivery = undefined;
     }
     if (!this.delivery && this.outbox.unsent().length === 0) {
-      this.pace.noteEmpty();
+      this.rateLimits.noteEmpty();
       return undefined;
     }
-    const dueAt = this.delivery?.retryAt ?? this.pace.dueAt();
+    const dueAt = this.delivery?.retryAt ?? this.rateLimits.dueAt();
     if (now < dueAt) return dueAt - now;
     this.delivery ??= this.nextDelivery(now);
     // Record, then send, so that no restart repeats it. A failing receiver is not worth a write for each try.
@@ -131,12 +129,12 @@ export class Courier {
   }
 
   private nextDelivery(now: number): Delivery {
-    const groups = nextGroups(this.outbox.unsent(), this.pace.allowedMessages(now));
+    const groups = nextGroups(this.outbox.unsent(), this.rateLimits.allowedMessages(now));
     const changes = groups.flat();
     const message: Message = {
       id: randomUUID(),
       time: timestampOf(Date.now()),
-      policy: this.parts.policy,
+      policy: this.options.policy,
       dryRun: changes.every(({ finding }) => this.view.isDryRun(finding)),
       groups: groups.map((group) => group.map(({ finding }) => finding)),
     };
@@ -148,7 +146,7 @@ export class Courier {
     const url = await this.readUrl();
     if (!url) return this.setRecorded(delivery, false);
     if (!this.isWanted(delivery)) return;
-    const trouble = await this.parts.post(url, payloadOf(this.view.receiver.format, delivery.message), signal);
+    const trouble = await this.options.post(url, payloadOf(this.view.receiver.format, delivery.message), signal);
     if (signal.aborted) return;
     const now = performance.now();
     delivery.tries++;
@@ -159,25 +157,25 @@ export class Courier {
     } else {
       this.delivery = undefined;
       this.outbox.finish(delivery.changes);
-      this.pace.noteMessage(now, trouble?.retryAfterMs);
+      this.rateLimits.noteMessage(now, trouble?.retryAfterMs);
       this.count(trouble ? "failed" : "sent", delivery.changes.length);
     }
-    this.setStanding(trouble ?? READY);
+    this.setCondition(trouble ?? READY);
   }
 
   /** Read for each try, so that a changed URL needs no restart. */
   private async readUrl(): Promise<URL | undefined> {
     const { secret } = this;
-    const url = await this.parts.readUrl(this.view.receiver.urlSecret);
+    const url = await this.options.readUrl(this.view.receiver.urlSecret);
     if (secret !== this.secret || this.stopping.signal.aborted) return undefined;
     if (url instanceof URL) {
       this.secret = { isUsable: true, failures: 0, rereadAt: 0 };
-      if (!this.isFailing()) this.setStanding(READY);
+      if (!this.isFailing()) this.setCondition(READY);
       return url;
     }
     const failures = secret.failures + 1;
     this.secret = { isUsable: false, failures, rereadAt: performance.now() + backoffMs(failures, REREAD_SECRET) };
-    this.setStanding(url);
+    this.setCondition(url);
     return undefined;
   }
 
@@ -187,26 +185,26 @@ export class Courier {
   }
 
   private isFailing(): boolean {
-    return DELIVERY_TROUBLES.some((reason) => reason === this.standing.reason);
+    return DELIVERY_TROUBLES.some((reason) => reason === this.condition.reason);
   }
 
   private setRecorded({ changes }: Delivery, isRecorded: boolean): void {
     const before = this.outbox.record();
     this.outbox.setRecorded(changes, isRecorded);
-    if (this.outbox.record() !== before) this.parts.reportAfter(0);
+    if (this.outbox.record() !== before) this.options.reportAfter(0);
   }
 
-  private setStanding(standing: Trouble): void {
-    const { reason, message } = standing;
-    const isNews = reason !== this.standing.reason || message !== this.standing.message;
-    if (isNews && standing !== READY) this.parts.log.warn({ reason, detail: message }, "cannot notify");
-    this.standing = standing;
-    if (isNews || this.view.stored?.told !== this.outbox.record()) this.parts.reportAfter(0);
+  private setCondition(condition: Trouble): void {
+    const { reason, message } = condition;
+    const isNews = reason !== this.condition.reason || message !== this.condition.message;
+    if (isNews && condition !== READY) this.options.log.warn({ reason, detail: message }, "cannot notify");
+    this.condition = condition;
+    if (isNews || this.view.stored?.told !== this.outbox.record()) this.options.reportAfter(0);
   }
 
   private count(outcome: "sent" | "failed" | "dropped", changes: number): void {
     const { format } = this.view.receiver;
-    this.parts.metrics.countNotification({ format, outcome });
-    this.parts.log[outcome === "sent" ? "info" : "warn"]({ format, outcome, changes }, "notification");
+    this.options.metrics.countNotification({ format, outcome });
+    this.options.log[outcome === "sent" ? "info" : "warn"]({ format, outcome, changes }, "notification");
   }
 }
