@@ -1,31 +1,23 @@
 import type { KubeReader } from "../kube/access.ts";
 import { partOf } from "../kube/parts.ts";
 import type { Part, PodEvent } from "../model/evidence.ts";
-import type { KubeObject, Pod } from "../model/objects.ts";
+import type { KubeEvent, Pod } from "../model/objects.ts";
 import { sanitizeLines } from "../text/sanitize.ts";
 import { timeOf } from "../workloads/containers.ts";
 
 const MAX_EVENTS_READ = 300;
 const MAX_EVENTS_KEPT = 30;
 
-interface Event extends KubeObject {
-  reason?: string;
-  message?: string;
-  lastTimestamp?: string | null;
-  eventTime?: string | null;
-  involvedObject: { fieldPath?: string };
-}
-
 export function readEvents(kube: KubeReader, { metadata: { namespace, uid } }: Pod): Promise<Part<PodEvent[]>> {
   return partOf(async () => {
-    const events: Event[] = [];
-    for await (const event of kube.list<Event>(
+    const events: KubeEvent[] = [];
+    for await (const event of kube.list<KubeEvent>(
       { apiVersion: "v1", kind: "Event", namespace },
       { fieldSelector: `involvedObject.uid=${uid}` },
     )) {
       if (events.push(event) === MAX_EVENTS_READ) break;
     }
-    const lastSeen = (event: Event): number =>
+    const lastSeen = (event: KubeEvent): number =>
       timeOf(event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp);
     return events
       .toSorted((a, b) => lastSeen(a) - lastSeen(b))

@@ -94,15 +94,15 @@ const statusSchema = z
 
 /** A kubeconfig's `exec`. One run serves every request until its credential expires or is refused. */
 class ExecPlugin implements CredentialSource {
+  readonly #exec: ExecEntry;
+  readonly #cluster: ClusterEntry;
   readonly #env: NodeJS.ProcessEnv;
   #held?: { credential: Credential; expiresAt: number };
   #pending?: Promise<Credential>;
 
-  constructor(
-    private readonly exec: ExecEntry,
-    private readonly cluster: ClusterEntry,
-    env: NodeJS.ProcessEnv,
-  ) {
+  constructor(exec: ExecEntry, cluster: ClusterEntry, env: NodeJS.ProcessEnv) {
+    this.#exec = exec;
+    this.#cluster = cluster;
     this.#env = { ...env, ...Object.fromEntries(exec.env.map(({ name, value = "" }) => [name, value])) };
   }
 
@@ -119,12 +119,12 @@ class ExecPlugin implements CredentialSource {
   }
 
   async #run(): Promise<Credential> {
-    const { exec } = this;
+    const exec = this.#exec;
     const interactive = isInteractive(exec);
     const info = {
       apiVersion: exec.apiVersion ?? DEFAULT_API_VERSION,
       kind: "ExecCredential",
-      spec: { interactive, cluster: exec.provideClusterInfo ? clusterInfo(this.cluster) : undefined },
+      spec: { interactive, cluster: exec.provideClusterInfo ? clusterInfo(this.#cluster) : undefined },
     };
     const output = await runPlugin(exec, { ...this.#env, KUBERNETES_EXEC_INFO: JSON.stringify(info) }, interactive);
     const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp } = statusIn(output, exec);

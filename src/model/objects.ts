@@ -96,4 +96,11 @@ export interface Node extends KubeObject {
   status?: Omit<Wire<k8s.V1NodeStatus>, "nodeInfo"> & { nodeInfo?: Partial<k8s.V1NodeSystemInfo> };
 }
 
+type EventTimes = "lastTimestamp" | "eventTime";
+
+/** The time that an Event's writer does not use is null. */
+export type KubeEvent = KubeObject &
+  Omit<Wire<k8s.CoreV1Event>, keyof KubeObject | EventTimes> &
+  Partial<Record<EventTimes, string | null>>;
+
 export interface Secret extends KubeObject, Pick<k8s.V1Secret, "type" | "data"> {}

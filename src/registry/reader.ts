@@ -25,10 +25,14 @@ interface Image {
 }
 
 export class Reader implements ImageReader {
-  constructor(
-    private readonly context: Context,
-    private readonly keyring: Keyring,
-  ) {}
+  // With `#`, since both hold credentials that a logger must not reach.
+  readonly #context: Context;
+  readonly #keyring: Keyring;
+
+  constructor(context: Context, keyring: Keyring) {
+    this.#context = context;
+    this.#keyring = keyring;
+  }
 
   resolve(reference: string): ReturnType<ImageReader["resolve"]> {
     return this.answer(async () => {
@@ -47,12 +51,12 @@ export class Reader implements ImageReader {
   }
 
   listTags(repository: string): Promise<RegistryAnswer<string[]>> {
-    return this.answer(async () => [...(await new Repository(this.context, parse(repository), this.keyring).tags())]);
+    return this.answer(async () => [...(await new Repository(this.#context, parse(repository), this.#keyring).tags())]);
   }
 
   private async open(text: string): Promise<Image> {
     const reference = parse(text);
-    const repository = new Repository(this.context, reference, this.keyring);
+    const repository = new Repository(this.#context, reference, this.#keyring);
     const digest = reference.digest ?? (await repository.digestOfTag(reference.tag ?? "latest"));
     const manifest = await repository.manifest(digest);
     const offers = await listOffers(repository, await entriesOf(repository, manifest, digest));
@@ -60,7 +64,7 @@ export class Reader implements ImageReader {
   }
 
   private async readBuild(repository: Repository, { digest, ...labelled }: Offer, launch: Launch): Promise<ImageBuild> {
-    const { limits } = this.context;
+    const { limits } = this.#context;
     const manifest = await repository.manifest(digest);
     if (manifest.kind !== "image") throw new RegistryError("Unreadable", "the index lists another index as an image");
     if (manifest.layers.length > MAX_LAYERS) throw limitReached(`the image has more than ${MAX_LAYERS} layers`);
@@ -82,7 +86,7 @@ export class Reader implements ImageReader {
   /** The note is added here, outside the caches, because it is about this reader's secrets alone. */
   private async answer<T>(work: () => Promise<T>): Promise<RegistryAnswer<T>> {
     const result = await answer(work);
-    const { malformed } = this.keyring;
+    const { malformed } = this.#keyring;
     if (result.ok || result.trouble !== "Denied" || malformed === 0) return result;
     const note = malformed === 1 ? "1 malformed pull secret was" : `${malformed} malformed pull secrets were`;
     return { ...result, message: `${result.message}; ${note} skipped` };

@@ -1,7 +1,7 @@
 // The kubelet says OOMKilled whether it was the container's cgroup or the whole node that ran out.
 import type { KubeReader } from "../kube/access.ts";
 import { memoryIn } from "../kube/quantity.ts";
-import type { ContainerStatus, KubeObject, Node, Pod, Termination } from "../model/objects.ts";
+import type { ContainerStatus, KubeEvent, Node, Pod, Termination } from "../model/objects.ts";
 import { timeOf } from "./containers.ts";
 import { wasDisrupted } from "./failures.ts";
 
@@ -10,20 +10,13 @@ export const OOM_KILLED = "OOMKilled";
 const EVENTS_COUNT_FOR_MS = 10 * 60_000;
 const MAX_EVENTS_READ = 500;
 
-interface NodeEvent extends KubeObject {
-  reason?: string;
-  message?: string;
-  lastTimestamp?: string | null;
-  series?: { lastObservedTime?: string };
-}
-
-function showsShortage({ reason, message = "" }: NodeEvent): boolean {
+function showsShortage({ reason, message = "" }: KubeEvent): boolean {
   return reason === "SystemOOM" || (reason === "EvictionThresholdMet" && /\bmemory\b/.test(message));
 }
 
 async function shortageSince(kube: KubeReader, node: string, since: number): Promise<string | undefined> {
   // Events about nodes go to this namespace, so a tenant cannot add any in theirs.
-  const events = kube.list<NodeEvent>(
+  const events = kube.list<KubeEvent>(
     { apiVersion: "v1", kind: "Event", namespace: "default" },
     { fieldSelector: `involvedObject.kind=Node,involvedObject.name=${node},type=Warning` },
   );

@@ -1,7 +1,7 @@
 // What the Nodes reveal of the k3s servers. A server without an agent has no Node, so nothing here is complete.
 import type { KubeReader } from "../../kube/access.ts";
 import { describeRef, refOf } from "../../kube/refs.ts";
-import type { KubeObject, Node } from "../../model/objects.ts";
+import type { KubeEvent, KubeObject, Node } from "../../model/objects.ts";
 import { Refused } from "../../model/refused.ts";
 import { managerOf } from "../../workloads/managers.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
@@ -75,20 +75,11 @@ const REPEATS_IN_A_LOOP = 4;
 /** Kubernetes thins repeated Events out to one in five minutes. */
 const RECENT_MS = 15 * 60_000;
 
-interface AddonEvent extends KubeObject {
-  involvedObject?: { kind?: string; name?: string };
-  reason?: string;
-  count?: number;
-  lastTimestamp?: string | null;
-  eventTime?: string | null;
-  series?: { count?: number; lastObservedTime?: string };
-}
-
 /** Until one scan passes, a server applies every file again every 15 seconds. */
 export async function checkNoManifestLoop(kube: KubeReader, now: number): Promise<void> {
   const events = { apiVersion: "v1", kind: "Event", namespace: ADDONS.namespace };
-  const repeated: AddonEvent[] = [];
-  for await (const event of kube.list<AddonEvent>(events, { fieldSelector: `involvedObject.kind=${ADDONS.kind}` })) {
+  const repeated: KubeEvent[] = [];
+  for await (const event of kube.list<KubeEvent>(events, { fieldSelector: `involvedObject.kind=${ADDONS.kind}` })) {
     const { reason = "", series, count, lastTimestamp, eventTime } = event;
     const isRecent = now - Date.parse(series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? "") < RECENT_MS;
     const repeats = (series?.count ?? count ?? 1) >= REPEATS_IN_A_LOOP;

@@ -1,7 +1,7 @@
 // A workload's revisions, the same way for ReplicaSets and ControllerRevisions.
 import { isDeepStrictEqual } from "node:util";
 import type { KubeReader } from "../../kube/access.ts";
-import type { KubeObject, ObjectCondition, Pod, PodTemplate } from "../../model/objects.ts";
+import type { KubeEvent, KubeObject, ObjectCondition, Pod, PodTemplate } from "../../model/objects.ts";
 import { containersOf, isReady, type PodContainer, timeOf } from "../../workloads/containers.ts";
 import { failingContainers, LONG_RUN_MS } from "../../workloads/failures.ts";
 import { childrenOf, type Templated } from "../../workloads/kinds/templated.ts";
@@ -132,20 +132,15 @@ function wasAvailableUntilRecreated({ workload, newest }: FailingRollout, previo
   return lostAt > Math.max(previous.createdAt + LAG_MS, stoppedAfter) && lostAt <= newest.createdAt + LAG_MS;
 }
 
-interface Event extends KubeObject {
-  reason?: string;
-  lastTimestamp?: string | null;
-}
-
 /** Under OrderedReady, the controller deletes a pod for an update only while every pod is ready. */
 async function wasReadyAtHandover(kube: KubeReader, { workload, newest, pod }: FailingRollout): Promise<boolean> {
   const isOfHandover = (time: number): boolean => time >= newest.createdAt && time < newest.createdAt + LONG_RUN_MS;
   if (workload.spec.podManagementPolicy === "Parallel" || !isOfHandover(timeOf(pod.metadata.creationTimestamp)))
     return false;
   const { namespace, uid } = workload.metadata;
-  const events: Event[] = [];
+  const events: KubeEvent[] = [];
   const collection = { apiVersion: "v1", kind: "Event", namespace };
-  for await (const event of kube.list<Event>(collection, { fieldSelector: `involvedObject.uid=${uid}` })) {
+  for await (const event of kube.list<KubeEvent>(collection, { fieldSelector: `involvedObject.uid=${uid}` })) {
     if (events.push(event) === MAX_EVENTS_READ) return false;
   }
   const reasons = events.filter(({ lastTimestamp }) => isOfHandover(timeOf(lastTimestamp))).map(({ reason }) => reason);
