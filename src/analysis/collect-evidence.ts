@@ -1,4 +1,4 @@
-import { type Settled, settle } from "../diagnosis/settle.ts";
+import { type DiagnosedEvidence, diagnoseWithLookups } from "../diagnosis/settle.ts";
 import { lookUpApi, lookUpReference, lookUpService } from "../evidence/lookups.ts";
 import { gatherEvidence } from "../evidence/cluster.ts";
 import { lookUpHelm } from "../evidence/helm.ts";
@@ -16,7 +16,7 @@ export interface ExamineTools {
   registry: { readerFor(pullSecrets: string[]): ImageReader };
 }
 
-export interface Examination extends Settled {
+export interface Examination extends DiagnosedEvidence {
   sample: PodContainer;
 }
 
@@ -56,5 +56,6 @@ export async function examine(
     }
   }
 
-  return { sample, ...(await settle({ ...(await gatherEvidence(kube, sample)), target: refOf(target) }, lookUp)) };
+  const evidence = { ...(await gatherEvidence(kube, sample)), target: refOf(target) };
+  return { sample, ...(await diagnoseWithLookups(evidence, lookUp)) };
 }

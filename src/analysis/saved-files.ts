@@ -1,4 +1,4 @@
-import { settle, type Settled } from "../diagnosis/settle.ts";
+import { diagnoseWithLookups, type DiagnosedEvidence } from "../diagnosis/settle.ts";
 import { lookUpReference, lookUpService } from "../evidence/lookups.ts";
 import type { Collection, KubeReader } from "../kube/access.ts";
 import { ApiError } from "../kube/errors.ts";
@@ -9,7 +9,7 @@ import type { Unchecked } from "../model/report.ts";
 import type { SavedProblem } from "../offline/problems/index.ts";
 import type { SavedState } from "../offline/index.ts";
 
-export type DiagnosedProblem = SavedProblem & Settled;
+export type DiagnosedProblem = SavedProblem & DiagnosedEvidence;
 
 export interface SavedAnalysis {
   diagnosed: DiagnosedProblem[];
@@ -81,7 +81,7 @@ export async function analyzeSaved({ problems, objects, unchecked }: SavedState)
   const all = await Promise.all(
     problems.map(async (saved) => ({
       ...saved,
-      ...(await settle(saved.evidence, (lookup, evidence) => lookUpIn(objects, lookup, evidence))),
+      ...(await diagnoseWithLookups(saved.evidence, (lookup, evidence) => lookUpIn(objects, lookup, evidence))),
     })),
   );
   const diagnosed = worthShowing(all);

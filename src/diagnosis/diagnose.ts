@@ -14,23 +14,9 @@ import { missingContent, missingPlatform } from "./image/missing-platform.ts";
 import { illegalInstruction, imagePatterns } from "./image/patterns.ts";
 import { endingOf, readLog } from "./log/ending.ts";
 import { meshPatterns } from "./mesh.ts";
-import {
-  cgroupErrors,
-  limitErrors,
-  networkErrors,
-  runtimeErrors,
-  sandboxKeepsChanging,
-  stoppedWithSandbox,
-} from "./node.ts";
+import { nodePatterns, sandboxKeepsChanging, stoppedWithSandbox } from "./node.ts";
 import { ownError, programBug, unknown } from "./otherwise.ts";
-import {
-  killedByProbe,
-  killedWithoutReason,
-  memoryErrors,
-  oomKilled,
-  perhapsKilledByProbe,
-  volumeFull,
-} from "./resources.ts";
+import { killedByProbe, killedWithoutReason, oomKilled, perhapsKilledByProbe, resourcePatterns } from "./resources.ts";
 import { asLogPattern, type LogPattern, type Rule } from "./rule.ts";
 import { earlierTroubleCreating, quotedKubeletPatterns, refusedStart, stuckCreating } from "./startup.ts";
 
@@ -58,9 +44,8 @@ export const platformPatterns: LogPattern[] = [
   ...quotedKubeletPatterns,
   ...meshPatterns,
   ...imagePatterns,
-  ...[...cgroupErrors, ...limitErrors, ...networkErrors, ...runtimeErrors, ...memoryErrors, volumeFull].map(
-    asLogPattern,
-  ),
+  ...nodePatterns,
+  ...resourcePatterns,
 ];
 
 /** Where one line matches several, the first wins, so the system's own errors precede the words wrapped around them. */

@@ -6,7 +6,15 @@ import { readPullError } from "./image/failed-pull.ts";
 import { damagedStore } from "./image/patterns.ts";
 import { type Names, namesIn } from "./names.ts";
 import { initOutOfMemory, nodeDiskFull } from "./resources.ts";
-import { anyOf, type CauseFamily, type ErrorPattern, errorsOf, readMessage, unconfirmed } from "./rule.ts";
+import {
+  anyOf,
+  asLogPattern,
+  type CauseFamily,
+  type ErrorPattern,
+  errorsOf,
+  readMessage,
+  unconfirmed,
+} from "./rule.ts";
 
 export const nodeCauses = {
   NodeCgroups: {
@@ -45,7 +53,7 @@ function matchCgroupDrivers({ node }: Names): string {
   return `On ${node}, give the kubelet (cgroupDriver) and the runtime (SystemdCgroup = true in containerd's config.toml) the same cgroup driver, and restart both. podmend node-check there checks the cgroups themselves.`;
 }
 
-export const cgroupErrors = errorsOf("NodeCgroups", [
+const cgroupErrors = errorsOf("NodeCgroups", [
   {
     deadly: true,
     pattern: /(?:failed|unable) to find (memory|cpu|cpuset|pids) cgroup/i,
@@ -84,14 +92,14 @@ export const cgroupErrors = errorsOf("NodeCgroups", [
 ]);
 
 /** In a message of the runtime, any mention of a cgroup points to this cause. */
-export const cgroupRefusal: ErrorPattern = {
+const cgroupRefusal: ErrorPattern = {
   cause: "NodeCgroups",
   pattern: /cgroup|cpu\.cfs_|memory\.(?:memsw|swap)|Unit \S{1,200}\.(?:slice|scope) (?:not found|already exists)/i,
   summary: ({ container }) => `the node's runtime cannot set up the cgroup of ${container}`,
   advice: checkNode,
 };
 
-export const limitErrors = errorsOf("NodeLimits", [
+const limitErrors = errorsOf("NodeLimits", [
   {
     // The kernel reports a lack of watches as a full disk, and a lack of instances as too many open files.
     pattern: anyOf(
@@ -148,7 +156,7 @@ const brokenIptables: ErrorPattern = {
     `Run podmend node-check on ${node}, and load the modules that it lacks (such as iptable_nat, xt_REDIRECT and xt_owner). If the node has only nftables, set ${place} to its nft mode. For a denial, check NET_ADMIN, NET_RAW and SELinux.`,
 };
 
-export const networkErrors: ErrorPattern[] = [
+const networkErrors: ErrorPattern[] = [
   // Many programs go on without IPv6, but none without IPv4.
   {
     ...brokenIptables,
@@ -205,7 +213,7 @@ function readRuntimeLog({ node }: Names): string {
   return `Read the runtime's log on ${node} (journalctl -u containerd, crio or k3s), check that it and runc are up to date, and restart it.`;
 }
 
-export const runtimeErrors = errorsOf("NodeRuntime", [
+const runtimeErrors = errorsOf("NodeRuntime", [
   {
     pattern: anyOf(
       /nvidia-container-(?:cli|runtime)\S{0,8}:? .{0,200}(?:error|failed|no such file|not found)|(?:failed to|could not) (?:initialize|load) NVML|unresolvable CDI devices/,
@@ -257,26 +265,22 @@ const sandboxFault: ErrorPattern = {
   advice: readRuntimeLog,
 };
 
+export const nodePatterns = [...cgroupErrors, ...limitErrors, ...networkErrors, ...runtimeErrors].map(asLogPattern);
+
 export const SANDBOX_FAILURE =
   /Failed (?:to )?create pod ?sandbox|CreatePodSandbox for pod|RunPodSandbox from runtime|network is not ready|unable to ensure pod container exists|failed to (?:setup|set up) (?:network for )?sandbox/i;
 const SANDBOX_IMAGE = /(?:get|pull(?:ing)?) (?:sandbox )?image \\?"([\w.:/@-]{1,300})\\?"/;
 
-const PATTERNS = [
-  initOutOfMemory,
-  ...limitErrors,
-  nodeDiskFull,
-  damagedStore,
-  ...sandboxNetworkErrors,
-  ...cgroupErrors,
-  ...runtimeErrors,
-  cgroupRefusal,
-  sandboxFault,
-];
+/** For a message of the runtime. The node's limits come before the disk and cgroups, whose words they share. */
+const SHORTAGES = [initOutOfMemory, ...limitErrors, nodeDiskFull, damagedStore];
+const BAD_SETUP = [...cgroupErrors, ...runtimeErrors, cgroupRefusal];
+const SANDBOX_ERRORS = [...SHORTAGES, ...sandboxNetworkErrors, ...BAD_SETUP, sandboxFault];
+export const NODE_START_ERRORS = [...SHORTAGES, ...BAD_SETUP];
 
 export function readSandboxError(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
   const image = SANDBOX_IMAGE.exec(message)?.[1];
   const pull = image && readPullError(message, { ...evidence, container: { ...evidence.container, image } });
-  if (!pull) return readMessage(PATTERNS, message, evidence);
+  if (!pull) return readMessage(SANDBOX_ERRORS, message, evidence);
   const advice = `Every pod on ${namesIn(evidence).node} needs this image. Make it reachable, or set the runtime's sandbox image (--pause-image on k3s) to one that is.`;
   return unconfirmed({ ...pull, advice });
 }

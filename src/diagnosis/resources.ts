@@ -13,7 +13,7 @@ import {
   wasStopped,
 } from "./container-status.ts";
 import { type Names, namesIn } from "./names.ts";
-import { anyOf, type CauseFamily, type ErrorPattern } from "./rule.ts";
+import { anyOf, asLogPattern, type CauseFamily, type ErrorPattern } from "./rule.ts";
 
 export const resourcesCauses = {
   OutOfMemory: {
@@ -110,7 +110,7 @@ function heap(pattern: RegExp, runtime: string, setting: string): ErrorPattern {
   };
 }
 
-export const memoryErrors: ErrorPattern[] = [
+const memoryErrors: ErrorPattern[] = [
   heap(
     /JavaScript heap out of memory|Reached heap limit|Ineffective mark-compacts|Allocation failed - process out of memory|Fatal JavaScript (?:OOM|out of memory)|ERR_WORKER_OUT_OF_MEMORY|<--- Last few GCs --->/i,
     "Node.js",
@@ -153,7 +153,7 @@ export const nodeDiskFull: ErrorPattern = {
     `On ${node}, look at df -h and df -i for the runtime's folder under /var/lib. Free space with crictl rmi --prune, or enlarge the disk.`,
 };
 
-export const volumeFull: ErrorPattern = {
+const volumeFull: ErrorPattern = {
   cause: "DiskFull",
   pattern: anyOf(
     /no space left on device|\bENOSPC\b|disk quota exceeded|\bEDQUOT\b|\bSQLITE_FULL\b|\b(?:disk|volume|file ?system) (?:is )?full\b|StorageFull/,
@@ -164,6 +164,8 @@ export const volumeFull: ErrorPattern = {
   advice: ({ place, namespace, node }) =>
     `If ${place} writes to a claim, raise its spec.resources.requests.storage (kubectl -n ${namespace} get pvc) or remove old data. Otherwise check an emptyDir's sizeLimit, and df -h and df -i on ${node}.`,
 };
+
+export const resourcePatterns = [...memoryErrors, volumeFull].map(asLogPattern);
 
 type ProbeKind = "liveness" | "startup";
 

@@ -9,7 +9,7 @@ const item = (id: string, cause: Cause, correlation: Correlation = {}, more: Par
   correlation: { podLabels: { app: id }, ...correlation },
 });
 const waits = (id: string, on: string) =>
-  item(id, "DependencyUnavailable", { shares: on, waitsFor: { namespace: "shop", selector: { app: on } } });
+  item(id, "DependencyUnavailable", { key: on, waitsFor: { namespace: "shop", selector: { app: on } } });
 const rootsOf = (...items: ReturnType<typeof item>[]) =>
   Object.fromEntries(correlate(items).map(({ id, rootId }) => [id, rootId ?? "-"]));
 
@@ -26,7 +26,7 @@ describe("correlate", () => {
   });
 
   it("puts a mesh proxy above the containers beside it, unless they have trouble of their own", () => {
-    const proxy = (id: string) => item(id, "MeshProxyMisconfigured", { shares: "proxy" });
+    const proxy = (id: string) => item(id, "MeshProxyMisconfigured", { key: "proxy" });
     const items = [
       proxy("a/proxy"),
       proxy("b/proxy"),

@@ -10,7 +10,7 @@ import { CATALOG } from "./catalog.ts";
 
 export interface Correlation {
   /** Findings with the same key have one cause between them. */
-  shares?: string;
+  key?: string;
   /** The pods behind the Service that the container waits for. */
   waitsFor?: { namespace: string; selector: Labels };
   podLabels?: Labels;
@@ -24,7 +24,7 @@ export interface Correlated<F> {
   correlation?: Correlation;
 }
 
-function sharedKey(
+function sharedPart(
   { cause, summary, dependency }: Diagnosis,
   { container, node, pod }: ContainerEvidence,
 ): string | undefined {
@@ -43,11 +43,11 @@ function sharedKey(
 }
 
 export function correlationOf(diagnosis: Diagnosis, evidence: ContainerEvidence): Correlation {
-  const key = sharedKey(diagnosis, evidence);
+  const shared = sharedPart(diagnosis, evidence);
   const service = diagnosis.dependency?.service;
   const hasSelector = service?.selector !== undefined && Object.keys(service.selector).length > 0;
   return {
-    shares: key ? `${diagnosis.cause} ${key}` : undefined,
+    key: shared ? `${diagnosis.cause} ${shared}` : undefined,
     waitsFor:
       hasSelector && service.selector ? { namespace: service.namespace, selector: service.selector } : undefined,
     podLabels: evidence.pod?.labels,
@@ -69,7 +69,7 @@ function parentsOf<F extends Finding>(items: Correlated<F>[]): Map<Correlated<F>
         .filter(keyOf)
         .map((item) => [keyOf(item), item]),
     );
-  const heads = firstBy(({ correlation }) => correlation?.shares);
+  const heads = firstBy(({ correlation }) => correlation?.key);
   const proxies = firstBy(({ finding }) =>
     finding.cause === "MeshProxyMisconfigured" ? refKey(finding.target) : undefined,
   );
@@ -86,7 +86,7 @@ function parentsOf<F extends Finding>(items: Correlated<F>[]): Map<Correlated<F>
   };
 
   const parentOf = (item: Correlated<F>): Correlated<F> | undefined => {
-    const { finding, correlation: { shares, waitsFor, isBlank } = {} } = item;
+    const { finding, correlation: { key, waitsFor, isBlank } = {} } = item;
     const proxy = CATALOG[finding.cause].followsBrokenProxy ? proxies.get(refKey(finding.target)) : undefined;
     const backs = ({ finding: { target }, correlation }: Correlated<F>): boolean =>
       waitsFor !== undefined &&
@@ -94,7 +94,7 @@ function parentsOf<F extends Finding>(items: Correlated<F>[]): Map<Correlated<F>
       refKey(target) !== refKey(finding.target) &&
       matchesSelector({ matchLabels: waitsFor.selector }, correlation?.podLabels);
     const guess = isBlank ? onlyCauseNear(finding) : undefined;
-    return proxy ?? (waitsFor && seniorFirst.find(backs)) ?? guess ?? heads.get(shares);
+    return proxy ?? (waitsFor && seniorFirst.find(backs)) ?? guess ?? heads.get(key);
   };
   return new Map(items.map((item) => [item, parentOf(item) ?? item]));
 }

@@ -57,8 +57,12 @@ interface QuotedError {
   vaguePatterns?: RegExp[];
 }
 
-export function logPatterns(explain: Explain, patterns: RegExp[], traits?: { vague: true }): LogPattern[] {
-  return patterns.map((pattern) => ({ pattern, explain, ...traits }));
+export function logPatterns(explain: Explain, patterns: RegExp[]): LogPattern[] {
+  return patterns.map((pattern) => ({ pattern, explain }));
+}
+
+export function vaguePatterns(explain: Explain, patterns: RegExp[] = []): LogPattern[] {
+  return patterns.map((pattern) => ({ pattern, explain, vague: true }));
 }
 
 export function quotedAs(cause: Cause, errors: QuotedError[]): LogPattern[] {
@@ -67,8 +71,7 @@ export function quotedAs(cause: Cause, errors: QuotedError[]): LogPattern[] {
       const names = namesIn(evidence);
       return likely(cause, quoting(error.statement(names), input), error.advice(names, input, evidence));
     };
-    const { patterns, vaguePatterns = [] } = error;
-    return [...logPatterns(explain, patterns), ...logPatterns(explain, vaguePatterns, { vague: true })];
+    return [...logPatterns(explain, error.patterns), ...vaguePatterns(explain, error.vaguePatterns)];
   });
 }
 

@@ -2,16 +2,16 @@ import type { Diagnosis } from "../model/diagnosis.ts";
 import type { ContainerEvidence, Lookup } from "../model/evidence.ts";
 import { diagnose } from "./diagnose.ts";
 
-export interface Settled {
+export interface DiagnosedEvidence {
   evidence: ContainerEvidence;
   diagnosis: Diagnosis;
 }
 
 /** Diagnoses from the evidence at hand, and again after each kind of lookup that the rules ask for. */
-export async function settle(
+export async function diagnoseWithLookups(
   start: ContainerEvidence,
   lookUp: (lookup: Lookup, evidence: ContainerEvidence) => Promise<Partial<ContainerEvidence>>,
-): Promise<Settled> {
+): Promise<DiagnosedEvidence> {
   const asked = new Set<Lookup["kind"]>();
   for (let evidence = start; ; ) {
     const diagnosis = diagnose(evidence);

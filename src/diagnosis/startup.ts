@@ -2,20 +2,10 @@ import type { Diagnosis } from "../model/diagnosis.ts";
 import type { ContainerEvidence } from "../model/evidence.ts";
 import { cannotPull, failedByItself, ownEvents, startError } from "./container-status.ts";
 import { readPullError } from "./image/failed-pull.ts";
-import { damagedStore } from "./image/patterns.ts";
 import { NO_SUCH_PLATFORM, wrongArchitecture } from "./image/wrong-architecture.ts";
 import { namesIn } from "./names.ts";
-import {
-  cgroupErrors,
-  cgroupRefusal,
-  failedSandbox,
-  limitErrors,
-  readSandboxError,
-  runtimeErrors,
-  runtimeFault,
-  SANDBOX_FAILURE,
-} from "./node.ts";
-import { initOutOfMemory, nodeDiskFull } from "./resources.ts";
+import { failedSandbox, NODE_START_ERRORS, readSandboxError, runtimeFault, SANDBOX_FAILURE } from "./node.ts";
+import { nodeDiskFull } from "./resources.ts";
 import {
   anyOf,
   type CauseFamily,
@@ -186,19 +176,7 @@ const deniedAtStart: ErrorPattern = {
 const MOUNT_FAILURE = /MountVolume\.\w{1,32} failed|Unable to (?:attach or )?mount volumes/;
 const BEING_CREATED = new Set(["ContainerCreating", "PodInitializing"]);
 
-/** The node's limits come before the disk and cgroups, whose words they share. */
-const START_ERRORS = [
-  initOutOfMemory,
-  ...limitErrors,
-  nodeDiskFull,
-  damagedStore,
-  ...cgroupErrors,
-  ...runtimeErrors,
-  cgroupRefusal,
-  ...specErrors,
-  runtimeFault,
-  deniedAtStart,
-];
+const START_ERRORS = [...NODE_START_ERRORS, ...specErrors, runtimeFault, deniedAtStart];
 const MOUNT_ERRORS = [nodeDiskFull, ...specErrors, deniedAtStart];
 
 function readStartError(message: string, evidence: ContainerEvidence): Diagnosis | undefined {
@@ -249,7 +227,7 @@ function onlyInPastedLog(pattern: RegExp, explain: Explain): LogPattern {
 }
 
 /** The kubelet's words in a node's journal or in pasted text. A container that says them speaks of other containers. */
-export const quotedKubeletPatterns: LogPattern[] = [
+export const quotedKubeletPatterns = [
   onlyInPastedLog(NO_SUCH_PLATFORM, (_, evidence) =>
     wrongArchitecture(evidence, "Likely", `${namesIn(evidence).image} has no build for its node`),
   ),

@@ -3,7 +3,7 @@
 import type { KubeReader } from "../kube/access.ts";
 import type { ObjectRef, Pod } from "../model/objects.ts";
 import { readWorkload } from "../workloads/adapters.ts";
-import { containersOf, hasEnded, type PodContainer, timeOf } from "../workloads/containers.ts";
+import { containersOf, hasEnded, lastTermination, type PodContainer, timeOf } from "../workloads/containers.ts";
 
 const FIRST_BACKOFF_MS = 10_000;
 const MAX_BACKOFF_MS = 300_000;
@@ -13,8 +13,9 @@ const MARGIN_MS = 4000;
 const OVERDUE_MS = 60_000;
 
 /** The kubelet restarts a container at once the first time, and after a doubling pause from then on. */
-function nextStartOf({ pod, status: { restartCount, state, lastState } }: PodContainer): number {
-  const run = state?.terminated ?? lastState?.terminated;
+function nextStartOf({ pod, status }: PodContainer): number {
+  const { restartCount } = status;
+  const run = lastTermination(status);
   if (!run) return timeOf(pod.metadata.creationTimestamp);
   return (
     timeOf(run.finishedAt) +

@@ -2,7 +2,7 @@
 import type { LogOwner } from "./content.ts";
 import { MAX_LINE_LENGTH, MAX_LOG_LINES, MAX_LOGS_PER_FILE } from "./limits.ts";
 import { LABEL, NAME, RANDOM } from "./names.ts";
-import { isRecord } from "./objects/collect.ts";
+import { isMap } from "../plan/fields.ts";
 
 /** The last lines of a log, however long it is. */
 export class LogTail {
@@ -36,7 +36,7 @@ function dockerLine(line: string): string | undefined {
   if (!line.startsWith('{"log":')) return undefined;
   try {
     const entry: unknown = JSON.parse(line);
-    return isRecord(entry) && typeof entry.log === "string" ? entry.log : undefined;
+    return isMap(entry) && typeof entry.log === "string" ? entry.log : undefined;
   } catch {
     return undefined;
   }

@@ -5,9 +5,9 @@ import { describeRef, refOf } from "../../kube/refs.ts";
 import type { KubeObject } from "../../model/objects.ts";
 import type { Unchecked } from "../../model/report.ts";
 import { InputError } from "../../offline/files.ts";
-import { isRecord } from "../../offline/objects/collect.ts";
 import { labels, maybe, podSpecSchema, scalar } from "../../offline/objects/schemas.ts";
 import { KINDS, type TemplateObject } from "../inventory.ts";
+import { isMap } from "../../plan/fields.ts";
 
 /** Templates often leave a key with nothing after it. */
 function optional<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
@@ -153,13 +153,13 @@ export function contentsOf(documents: Document[], namespace: string | undefined)
     // It grows as lists are opened.
     const queue = [document.value];
     for (const value of queue) {
-      const fields = isRecord(value) ? value : {};
+      const fields = isMap(value) ? value : {};
       const kind = typeof fields.kind === "string" ? fields.kind : undefined;
       if (Array.isArray(value)) for (const item of value) queue.push(item);
       else if (kind?.endsWith("List") && "items" in fields) {
         // The API server's own lists give the kind once, for all their items.
         const type = kind === "List" ? {} : { apiVersion: fields.apiVersion, kind: kind.slice(0, -4) };
-        for (const item of [fields.items ?? []].flat()) queue.push(isRecord(item) ? { ...type, ...item } : item);
+        for (const item of [fields.items ?? []].flat()) queue.push(isMap(item) ? { ...type, ...item } : item);
       } else if (kind) readObject(fields, document, namespace, contents);
       // Helm prints these two lines before a chart from an OCI registry.
       else if (Object.keys(fields).join() !== "Pulled,Digest") {

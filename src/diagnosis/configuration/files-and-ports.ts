@@ -2,18 +2,15 @@ import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import { quoting } from "../log/line.ts";
 import { containerInWorkload, pathIn, theContainer, theWorkload, volumeAt } from "../names.ts";
-import { likely, type LogPattern, logPatterns } from "../rule.ts";
+import { likely, type LogPattern, logPatterns, vaguePatterns } from "../rule.ts";
 
 export const readOnlyPatterns: LogPattern[] = [
   ...logPatterns(readOnly, [/read[- ]?only file ?system|\bEROFS\b|ReadOnlyFileSystem/i]),
   // Programs that try several places report only that none would do.
-  ...logPatterns(
-    (match, evidence) => (hasReadOnlyRoot(evidence) ? readOnly(match, evidence) : denied(match, evidence)),
-    [
-      /No usable temporary directory|could not find a temporary directory|Unable to create temp(?:orary )?(?:Dir|file)/i,
-      /\b(?:is not|isn't|not|must be(?: present and)?) writ(?:e)?able\b|\bunwritable\b/i,
-    ],
-  ),
+  ...logPatterns(noWritablePlace, [
+    /No usable temporary directory|could not find a temporary directory|Unable to create temp(?:orary )?(?:Dir|file)/i,
+    /\b(?:is not|isn't|not|must be(?: present and)?) writ(?:e)?able\b|\bunwritable\b/i,
+  ]),
 ];
 
 export const permissionPatterns: LogPattern[] = [
@@ -30,17 +27,14 @@ export const permissionPatterns: LogPattern[] = [
     /\b(?:must|needs? to|has to) (?:be )?(?:run as |started as )?(?:root|superuser)|requires? root|(?:can ?not|must not|refusing to) (?:be )?run (?:\w{1,20} )?as root|"root" execution of/i,
     /no new privileges" flag is set|(?:missing|requires?|lacks?) .{0,40}\bCAP_[A-Z_]{3,20}|attempt to write a readonly database|read-only directory|does not have (?:the )?(?:write )?(?:access|permissions?) (?:rights )?to (?:write|the directory)/i,
   ]),
-  ...logPatterns(
-    denied,
-    [
-      /permission[ _]denied(?! for | \(publickey)|operation not permitted|\b(?:errno|os error|error code)[ :=]{1,3}13\b|insufficient (?:file )?permissions|unable to open database file|SQLITE_CANTOPEN/i,
-    ],
-    { vague: true },
-  ),
+  ...vaguePatterns(denied, [
+    /permission[ _]denied(?! for | \(publickey)|operation not permitted|\b(?:errno|os error|error code)[ :=]{1,3}13\b|insufficient (?:file )?permissions|unable to open database file|SQLITE_CANTOPEN/i,
+  ]),
 ];
 
-function hasReadOnlyRoot({ container }: ContainerEvidence): boolean {
-  return container.securityContext?.readOnlyRootFilesystem === true;
+function noWritablePlace(match: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {
+  const hasReadOnlyRoot = evidence.container.securityContext?.readOnlyRootFilesystem === true;
+  return hasReadOnlyRoot ? readOnly(match, evidence) : denied(match, evidence);
 }
 
 function readOnly({ input }: RegExpExecArray, evidence: ContainerEvidence): Diagnosis {

@@ -3,7 +3,15 @@ import type { ContainerEvidence, ServiceFacts } from "../../model/evidence.ts";
 import { lastLogLines } from "../container-status.ts";
 import { quoting, unescaped } from "../log/line.ts";
 import { containerInWorkload, theContainer } from "../names.ts";
-import { confirmedBy, type ErrorPattern, likely, type LogPattern, logPatterns, notProved } from "../rule.ts";
+import {
+  confirmedBy,
+  type ErrorPattern,
+  likely,
+  type LogPattern,
+  logPatterns,
+  notProved,
+  vaguePatterns,
+} from "../rule.ts";
 
 interface Address {
   host: string;
@@ -157,7 +165,7 @@ export const unavailablePatterns: LogPattern[] = [
   ]),
   ...logPatterns(webhook, [/failed calling (?:admission )?webhook "?([\w.-]{1,253})/]),
   ...logPatterns(unreachable, [...NO_ANSWER, ...NO_SUCH_NAME, ...NOT_READY]),
-  ...logPatterns(unreachable, [/unable to retrieve the complete list of server APIs/, ...VAGUE], { vague: true }),
+  ...vaguePatterns(unreachable, [/unable to retrieve the complete list of server APIs/, ...VAGUE]),
 ];
 
 export const dnsLoop: ErrorPattern = {

@@ -3,27 +3,32 @@ import type { ContainerEvidence } from "../../model/evidence.ts";
 import { excerpt } from "../../text/excerpt.ts";
 import { lastRun, startError } from "../container-status.ts";
 import type { LogPattern } from "../rule.ts";
-import { gist, unescaped } from "./line.ts";
-import {
-  byDepth,
-  COMPLAINT,
-  EXCEPTION,
-  FAREWELL,
-  isFailure,
-  MAX_LINE_LENGTH,
-  type Message,
-  NO_REASON,
-  RETRY,
-  SHRUG,
-  SUCCESS,
-  toMessages,
-} from "./messages.ts";
+import { gist, MAX_LINE_LENGTH, unescaped } from "./line.ts";
+import { byDepth, COMPLAINT, EXCEPTION, isFailure, type Message, SHRUG, SUCCESS, toMessages } from "./messages.ts";
 
 const MAX_LINES = 400;
 /** A program that says this much after an error was not stopped by it. */
 const MESSAGES_OF_LIFE = 8;
 const NEARBY_MESSAGES = 6;
 const PROSE = /^(?!\s*[[{\d]).{0,200}?\b(?:I|I'm|I've|[Mm]y|[Ww]e're|anyone|[Tt]hanks) (?!\|)/;
+
+export const RETRY = /\b(?:retrying|will retry|will try again|trying again|reconnecting|sleeping)\b/i;
+/** What a program says on its way out, whatever sent it there. */
+export const FAREWELL =
+  /\b(?:shut(?:ting)? ?down|stopp(?:ing|ed)|clos(?:ing|ed)|exit(?:ing|ed)?|terminat(?:ing|ed)|abort(?:ing|ed)|clean(?:ing)? ?up|draining|(?:good)?bye|sigterm|all workers finished|wait completed|context cancell?ed|releasing|destroy(?:ing)?)\b/i;
+
+/** The ends of messages that announce a failure and leave its reason to an earlier line. */
+export const NO_REASON = [
+  /\bexit(?:ed|ing)?(?: with)?(?: (?:exit|error|non-zero))?(?: (?:status|code))?[ :=(]{0,3}\d{0,3}\W{0,4}$/i,
+  /\b(?:abort(?:ing|ed)?|shut(?:ting)? ?down|terminat(?:ing|ed)|giving up|quitting|stopping|bye)(?: [\w-]{1,20}){0,3}\W{0,4}$/i,
+  /\b(?:failed|unable|could not|cannot|can't)(?: to)? (?:start|boot|run|launch|initiali[sz]e|init|set ?up)(?: [\w-]{1,20}){0,3}\W{0,4}$/i,
+  /\b(?:start(?:up)?|run|boot|init|initiali[sz]ation|command|script|process|job|setup|registration) (?:has )?failed\W{0,4}$/i,
+  /\b(?:context cancell?ed|leader ?election lost|timed out waiting for the condition|context deadline exceeded)\W{0,4}$/i,
+  /\b(?:wait(?:ing)? for [\w -]{0,60}caches? to (?:sync|be synced)|(?:unable|failed) to sync [\w -]{0,30}caches?)/i,
+  /\b(?:see|check|examine) (?:the )?(?:\w{1,12} )?(?:logs?|above|previous|output)|\bfor (?:more )?(?:usage|information|details|help)\b/i,
+  /\bnpm (?:ERR!|error)|ELIFECYCLE|app crashed|did not exit normally|exited unexpectedly|returned non-zero exit status|Crash dump is being written|Worker failed to boot|Shutting down: Master|still could not bind|no listening sockets available|Unable to open logs|Unable to create mmap-ed|Kernel pid terminated \(application_controller\)[^/]{0,120}$|Aborted {0,30}\(core dumped\)/i,
+  /\b(?:max(?:imum)?|too many) (?:number of )?(?:retries|attempts)|retries exhausted\W{0,4}$/i,
+];
 
 /** A log, sorted by how much each message has to do with the program's end. Every list has the latest first. */
 export interface Ending {

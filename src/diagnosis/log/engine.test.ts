@@ -4,6 +4,7 @@ import { BUGS } from "../otherwise.ts";
 import { diagnose, LOG_PATTERNS } from "../diagnose.ts";
 import { crash, verdict } from "./crash.fixture.ts";
 import { levelOf } from "./line.ts";
+import * as ending from "./ending.ts";
 import * as messages from "./messages.ts";
 
 const REFUSED = "dial tcp 10.43.0.9:4317: connect: connection refused";
@@ -153,7 +154,7 @@ describe("backtracking", () => {
     const patterns = [
       ...LOG_PATTERNS.map(({ pattern }) => pattern),
       ...BUGS,
-      ...Object.values(messages)
+      ...Object.values({ ...messages, ...ending })
         .flat()
         .filter((each) => each instanceof RegExp),
     ];

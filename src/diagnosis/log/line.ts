@@ -2,6 +2,7 @@ import { excerpt } from "../../text/excerpt.ts";
 
 export type Level = "fatal" | "error" | "warning" | "info";
 
+export const MAX_LINE_LENGTH = 1000;
 /** Longer prefixes are rare, and a level word further on belongs to the message. */
 const PREFIX_LENGTH = 110;
 

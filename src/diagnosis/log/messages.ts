@@ -1,5 +1,5 @@
 // Groups the lines of a log into messages, by what kind of thing each says, whichever program wrote it.
-import { type Level, levelOf } from "./line.ts";
+import { type Level, levelOf, MAX_LINE_LENGTH } from "./line.ts";
 
 export const GO_FRAME = /^\s{0,16}\S{1,300}\.(?:go|s):\d{1,6}(?: \+0x.{0,120})?$/;
 
@@ -40,28 +40,10 @@ export const COMPLAINT =
 /** The program says that it goes on regardless. */
 export const SHRUG =
   /\b(?:ignor(?:ing|ed)|skipping|continuing|proceeding|falling back|fall(?:s)? ?back to|using (?:the )?defaults?|non-?fatal|will be disabled|can be (?:safely )?ignored|this is (?:normal|expected|harmless))\b/i;
-export const RETRY = /\b(?:retrying|will retry|will try again|trying again|reconnecting|sleeping)\b/i;
 
 /** The program got somewhere, so that what it complained of before did not stop it. */
 export const SUCCESS =
   /\b(?:(?<!not |n't |never )(?:connected|established|succeeded|started)|successful(?:ly)?|listening (?:on|at)|ready (?:to|for)|is (?:now )?(?:ready|up)|serving|running on)\b/i;
-
-/** What a program says on its way out, whatever sent it there. */
-export const FAREWELL =
-  /\b(?:shut(?:ting)? ?down|stopp(?:ing|ed)|clos(?:ing|ed)|exit(?:ing|ed)?|terminat(?:ing|ed)|abort(?:ing|ed)|clean(?:ing)? ?up|draining|(?:good)?bye|sigterm|all workers finished|wait completed|context cancell?ed|releasing|destroy(?:ing)?)\b/i;
-
-/** The ends of messages that announce a failure and leave its reason to an earlier line. */
-export const NO_REASON = [
-  /\bexit(?:ed|ing)?(?: with)?(?: (?:exit|error|non-zero))?(?: (?:status|code))?[ :=(]{0,3}\d{0,3}\W{0,4}$/i,
-  /\b(?:abort(?:ing|ed)?|shut(?:ting)? ?down|terminat(?:ing|ed)|giving up|quitting|stopping|bye)(?: [\w-]{1,20}){0,3}\W{0,4}$/i,
-  /\b(?:failed|unable|could not|cannot|can't)(?: to)? (?:start|boot|run|launch|initiali[sz]e|init|set ?up)(?: [\w-]{1,20}){0,3}\W{0,4}$/i,
-  /\b(?:start(?:up)?|run|boot|init|initiali[sz]ation|command|script|process|job|setup|registration) (?:has )?failed\W{0,4}$/i,
-  /\b(?:context cancell?ed|leader ?election lost|timed out waiting for the condition|context deadline exceeded)\W{0,4}$/i,
-  /\b(?:wait(?:ing)? for [\w -]{0,60}caches? to (?:sync|be synced)|(?:unable|failed) to sync [\w -]{0,30}caches?)/i,
-  /\b(?:see|check|examine) (?:the )?(?:\w{1,12} )?(?:logs?|above|previous|output)|\bfor (?:more )?(?:usage|information|details|help)\b/i,
-  /\bnpm (?:ERR!|error)|ELIFECYCLE|app crashed|did not exit normally|exited unexpectedly|returned non-zero exit status|Crash dump is being written|Worker failed to boot|Shutting down: Master|still could not bind|no listening sockets available|Unable to open logs|Unable to create mmap-ed|Kernel pid terminated \(application_controller\)[^/]{0,120}$|Aborted {0,30}\(core dumped\)/i,
-  /\b(?:max(?:imum)?|too many) (?:number of )?(?:retries|attempts)|retries exhausted\W{0,4}$/i,
-];
 
 /** One thing that a program said, which may run over several lines. */
 export interface Message {
@@ -75,7 +57,6 @@ export interface Message {
   traceback: boolean;
 }
 
-export const MAX_LINE_LENGTH = 1000;
 /** Beyond this, lines without a level are no longer taken for part of the error above them. */
 const MAX_LOOSE_LINES = 12;
 

@@ -4,8 +4,9 @@ import { InputError } from "../files.ts";
 import { MAX_DEPTH, MAX_JSON_LENGTH, MAX_YAML_LENGTH, MIB } from "../limits.ts";
 import { readCommand } from "../mixed/commands.ts";
 import { COMPACT_OBJECTS } from "../text.ts";
-import { collectObjects, isRecord } from "./collect.ts";
+import { collectObjects } from "./collect.ts";
 import { JsonValues, lineCounter, parseYaml } from "./parse.ts";
+import { isMap } from "../../plan/fields.ts";
 
 const JSON_OPENING = /^[[{][\s[{]*$/;
 const JSON_LINE = /^\s*(?:["{}[\],]|-?\d[\d.e+-]*,?$|(?:true|false|null),?$|$)/;
@@ -73,15 +74,15 @@ export function opensYaml(line: string): boolean {
 
 /** kubectl sorts its keys, so that a list's kind comes after its items, and a pod's phase after its containers. */
 function isCutOff(value: unknown): boolean {
-  if (!isRecord(value)) return false;
+  if (!isMap(value)) return false;
   const { apiVersion, kind, metadata, status } = value;
   if (kind === undefined) return apiVersion !== undefined && "items" in value;
   if (kind !== "Pod") return false;
-  if (!isRecord(metadata)) return true;
+  if (!isMap(metadata)) return true;
   const isFromServer = Boolean(metadata.creationTimestamp ?? metadata.resourceVersion);
-  if (!isRecord(status)) return isFromServer || value.spec === undefined;
+  if (!isMap(status)) return isFromServer || value.spec === undefined;
   const last: unknown = Array.isArray(status.containerStatuses) ? status.containerStatuses.at(-1) : undefined;
-  return isFromServer && status.phase === undefined && !(isRecord(last) && isRecord(last.state));
+  return isFromServer && status.phase === undefined && !(isMap(last) && isMap(last.state));
 }
 
 /** One YAML document. */

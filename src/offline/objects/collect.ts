@@ -2,10 +2,7 @@ import type { Pod } from "../../model/objects.ts";
 import { containersOf, timeOf } from "../../workloads/containers.ts";
 import type { SavedContent } from "../content.ts";
 import { eventSchema, LOOKUP_SCHEMAS, nodeSchema, OWNER_KINDS, ownerSchema, podSchema } from "./schemas.ts";
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+import { isMap } from "../../plan/fields.ts";
 
 export function containerOfFieldPath(fieldPath = ""): string | undefined {
   return /^spec\.\w{1,24}\{([\w.-]{1,253})\}/.exec(fieldPath)?.[1];
@@ -55,9 +52,9 @@ function collectPod(value: unknown, into: SavedContent): boolean {
 
 function collectObject(value: Record<string, unknown>, into: SavedContent): boolean {
   const { kind, apiVersion, metadata, status } = value;
-  if (typeof kind !== "string" || (typeof apiVersion !== "string" && !isRecord(metadata))) return false;
+  if (typeof kind !== "string" || (typeof apiVersion !== "string" && !isMap(metadata))) return false;
   // A kind that was retyped must not hide a failing pod.
-  const isPod = kind === "Pod" || (isRecord(status) && "containerStatuses" in status);
+  const isPod = kind === "Pod" || (isMap(status) && "containerStatuses" in status);
   if (isPod) return collectPod({ ...value, kind: "Pod" }, into);
   if (kind === "Event") {
     collectEvent(value, into);
@@ -82,11 +79,11 @@ function collectObject(value: Record<string, unknown>, into: SavedContent): bool
  * straight from the API, as in a dump, have no kind of their own.
  */
 export function collectObjects(value: unknown, into: SavedContent): boolean {
-  if (Array.isArray(value)) return value.map((item) => isRecord(item) && collectObjects(item, into)).includes(true);
-  if (!isRecord(value)) return false;
+  if (Array.isArray(value)) return value.map((item) => isMap(item) && collectObjects(item, into)).includes(true);
+  if (!isMap(value)) return false;
   const { kind = "List", apiVersion, items } = value;
   if (typeof kind !== "string" || !kind.endsWith("List")) return collectObject(value, into);
   if (!Array.isArray(items) || items.length === 0) return "kind" in value && (items === null || Array.isArray(items));
   const inherited = kind === "List" ? {} : { kind: kind.slice(0, -"List".length), apiVersion };
-  return items.map((item) => isRecord(item) && collectObject({ ...inherited, ...item }, into)).includes(true);
+  return items.map((item) => isMap(item) && collectObject({ ...inherited, ...item }, into)).includes(true);
 }

@@ -3,7 +3,7 @@ import type { ContainerEvidence, NodeFacts, Part, PodEvent } from "../../model/e
 import { groupBy, groupsOf } from "../../model/group-by.ts";
 import type { Node, ObjectRef } from "../../model/objects.ts";
 import { sanitizeLines } from "../../text/sanitize.ts";
-import { containersOf } from "../../workloads/containers.ts";
+import { containersOf, lastTermination } from "../../workloads/containers.ts";
 import { platformOf } from "../../workloads/nodes.ts";
 import type { SavedContent, SavedEvent } from "../content.ts";
 import { MAX_LOG_LINES } from "../limits.ts";
@@ -35,7 +35,7 @@ function evidenceOf(failing: SavedContainer, node: Part<NodeFacts>): ContainerEv
   const { namespace = "", name, labels } = pod.metadata;
   const siblings = containersOf(pod).flatMap((each) => (each.spec === spec ? [] : [each.status]));
   // A row and an Event give no exit code, so one is made up for a crash of which there is more to read.
-  const isMadeUp = inferredFrom && (status.state?.terminated ?? status.lastState?.terminated)?.exitCode === 1;
+  const isMadeUp = inferredFrom && lastTermination(status)?.exitCode === 1;
   const isBlank = isMadeUp && isListedOnly(failing);
   return {
     container: spec,

@@ -18,7 +18,7 @@ const ignore = (): void => undefined;
 async function analyze({ workload: { ref, podSpec }, problem, bannedPlans }: AnalysisRequest): Promise<Analysis> {
   const findings = {
     diagnosis: { cause: "WrongArchitecture", confidence: "Confirmed", summary: "", advice: "", lasting: true },
-    correlation: { shares: BROKEN },
+    correlation: { key: BROKEN },
     isBenign: false,
   } as const;
   const plans = CANDIDATES.map(
