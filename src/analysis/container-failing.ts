@@ -14,6 +14,7 @@ import {
   type PodContainer,
   restartsAfter,
   timeOf,
+  lastTermination,
 } from "../workloads/containers.ts";
 import { cannotPull, isStarting } from "../workloads/failures.ts";
 import { startsSameProgram } from "../workloads/revisions.ts";
@@ -31,7 +32,7 @@ const MAX_SAMPLES = 3;
 /** The same for pods that fail alike, and across the kubelet's retries. */
 function failureSignature({ spec, status }: PodContainer): string {
   const waiting = status.state?.waiting?.reason;
-  const run = status.state?.terminated ?? status.lastState?.terminated;
+  const run = lastTermination(status);
   if (cannotPull(status)) return `${spec.image} cannot be pulled`;
   if (!run || waiting?.startsWith("Create")) return `${spec.image} ${waiting}`;
   return `${spec.image} ${status.imageID} ${run.reason} ${run.exitCode}`;
@@ -100,9 +101,9 @@ function reportableAt(
   if (diagnosis.confidence === "Confirmed" && diagnosis.lasting) return 0;
   const times = instances.map((instance) => {
     const { pod, status } = instance;
-    const { restartCount, state, lastState } = status;
+    const { restartCount, state } = status;
     if (restartCount >= minRestarts) return 0;
-    const run = state?.terminated ?? lastState?.terminated;
+    const run = lastTermination(status);
     const staysDown = hasEnded(pod) || (run !== undefined && !restartsAfter(instance, run.exitCode));
     const cannotStart =
       state?.waiting !== undefined && !["CrashLoopBackOff", "RunContainerError"].includes(state.waiting.reason ?? "");

@@ -15,7 +15,10 @@ function setUp(state: FindingState = "WouldFix") {
   const board = new Board(listener, () => NOW);
   board.restore("web", { policy: "default", finding: finding({ id: ID, state }) });
   const post = (drafts: Partial<Draft>[], policy = "default", overrides: Override[] = []) => {
-    const entries = drafts.map((more) => ({ policy, finding: { ...finding({ id: ID }), firstSeen: undefined, ...more } }));
+    const entries = drafts.map((more) => ({
+      policy,
+      finding: { ...finding({ id: ID }), firstSeen: undefined, ...more },
+    }));
     board.post("web", { target: TARGET, entries, overrides });
   };
   return { board, post, listener, told: () => listener.policyChanged.mock.calls.flat() };

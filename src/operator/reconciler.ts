@@ -187,8 +187,7 @@ export class Reconciler {
       return { problem, cached: cached && { ...cached, rights: this.rights.get(cached.analysis) } };
     });
     const confirmed = analyzed.flatMap(
-      ({ cached }) =>
-        (cached?.analysis.diagnosis.confidence === "Confirmed" && cached.analysis.correlation.shares) || [],
+      ({ cached }) => (cached?.analysis.diagnosis.confidence === "Confirmed" && cached.analysis.correlation.key) || [],
     );
     this.storms.note(key, problems, confirmed);
     const budgets: State["budgets"] = {

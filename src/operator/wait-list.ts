@@ -15,7 +15,7 @@ export class WaitList {
     for (const decision of decisions) {
       if (decision.kind !== "blocked" || !waitsForTurn(decision.blocked)) continue;
       const { problem, blocked, cached } = decision;
-      const correlationKey = cached?.analysis.correlation.shares;
+      const correlationKey = cached?.analysis.correlation.key;
       this.waiters.set(key, { policy: problem.policy.name, isInStorm: blocked.reason === "Storm", correlationKey });
       return;
     }

@@ -1,6 +1,6 @@
 // Pure: a change that was not enough moves on to its next value, within the same attempt and with the same undo.
 import type { FieldChange, Plan, Step } from "../model/plan.ts";
-import type { PodContainer } from "../workloads/containers.ts";
+import { type PodContainer, lastTermination } from "../workloads/containers.ts";
 import { changesOf } from "../plan/plans.ts";
 import type { Attempt, Repaired, Terms } from "./record.ts";
 
@@ -26,7 +26,7 @@ export function beforeEscalation(change: FieldChange): FieldChange {
 
 export function callsForEscalation({ spec, status }: PodContainer, plan: Plan): boolean {
   const reason = plan.success.kind === "podsRun" ? plan.success.escalatesOn : undefined;
-  const run = status.state?.terminated ?? status.lastState?.terminated;
+  const run = lastTermination(status);
   return reason !== undefined && run?.reason === reason && changesOf(plan).some((each) => canMoveOn(each, spec.name));
 }
 

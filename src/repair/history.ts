@@ -4,7 +4,7 @@ import type { Problem } from "../detect/problem.ts";
 import type { FieldChange } from "../model/plan.ts";
 import { fieldEquals } from "../plan/fields.ts";
 import { stepsOn } from "../plan/plans.ts";
-import { hasEnded, type PodContainer, timeOf } from "../workloads/containers.ts";
+import { hasEnded, type PodContainer, timeOf, lastTermination } from "../workloads/containers.ts";
 import type { Workload } from "../workloads/workload.ts";
 import { type Attempt, activeAttempt, bannedPlans, isActive, lastAttemptOn, type RepairRecord } from "./record.ts";
 
@@ -24,9 +24,9 @@ export function predatesRepair({ pod, spec }: PodContainer, workload: Workload, 
 export function needsAnalysis({ key, symptom }: Problem, active: Attempt | undefined): boolean {
   if (!active?.repaired.some((part) => part.key === key)) return true;
   if (!active.plan.stepwise || active.phase !== "Verifying" || symptom.kind !== "ContainerFailing") return false;
-  return symptom.instances.some(({ status: { state, lastState } }) => {
-    const run = state?.terminated ?? lastState?.terminated;
-    return !state?.running && timeOf(run?.finishedAt) > (active.writtenAt ?? 0);
+  return symptom.instances.some(({ status }) => {
+    const run = lastTermination(status);
+    return !status.state?.running && timeOf(run?.finishedAt) > (active.writtenAt ?? 0);
   });
 }
 

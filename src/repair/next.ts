@@ -180,7 +180,7 @@ function decide({ problem, cached }: State["problems"][number], state: State): D
   const blocked = workloadGate({ plan, policy: policy.spec, object, templateHash, manager, source, record, now });
   if (blocked) return blocking({ ...common, kind: "fix" }, blocked, now);
   if (modeOf(policy, plan.remedy, state.dryRun) !== "DryRun") return { ...common, kind: "fix" };
-  const over = overBudget({ policy, plan, correlationKey: correlation.shares }, false, state);
+  const over = overBudget({ policy, plan, correlationKey: correlation.key }, false, state);
   return over ? { ...common, kind: "blocked", blocked: over } : { ...common, kind: "wouldFix" };
 }
 
@@ -201,7 +201,7 @@ function candidateOf(decisions: Decision[]): Candidate | undefined {
     const { policy } = part.problem;
     const plan = candidate ? combined(candidate.plan, part.plan) : part.plan;
     if (!plan || (candidate && candidate.policy.name !== policy.name)) continue;
-    const correlationKey = candidate?.correlationKey ?? part.cached.analysis.correlation.shares;
+    const correlationKey = candidate?.correlationKey ?? part.cached.analysis.correlation.key;
     candidate = { policy, plan, correlationKey, parts: [...(candidate?.parts ?? []), part] };
   }
   return candidate;

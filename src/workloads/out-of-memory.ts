@@ -2,7 +2,7 @@
 import type { KubeReader } from "../kube/access.ts";
 import { memoryIn } from "../kube/quantity.ts";
 import type { ContainerStatus, KubeEvent, Node, Pod, Termination } from "../model/objects.ts";
-import { timeOf } from "./containers.ts";
+import { timeOf, lastTermination } from "./containers.ts";
 import { wasDisrupted } from "./failures.ts";
 
 export const OOM_KILLED = "OOMKilled";
@@ -48,8 +48,8 @@ export async function signOfPressure(
   return shortageSince(kube, name, killedAt - EVENTS_COUNT_FOR_MS);
 }
 
-export function killedRun({ state, lastState }: ContainerStatus): Termination | undefined {
-  const run = state?.terminated ?? lastState?.terminated;
+export function killedRun(status: ContainerStatus): Termination | undefined {
+  const run = lastTermination(status);
   return run?.reason === OOM_KILLED ? run : undefined;
 }
 

@@ -4,6 +4,7 @@ import type { Container, Json, JsonObject, PodTemplate } from "../../model/objec
 import type { FieldChange, FieldPath } from "../../model/plan.ts";
 import { allContainers } from "../../workloads/containers.ts";
 import type { Revision } from "./history.ts";
+import { isMap } from "../../plan/fields.ts";
 
 const CONTAINER = String.raw`\.spec\.(containers|initContainers)`;
 /**
@@ -27,10 +28,6 @@ const MAY_HOLD_SECRETS = new Set([
 
 type Side = Json | undefined;
 type Part = [segment: FieldPath[number], from: Side, to: Side];
-
-function isMap(value: Side): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 function placeOf(path: FieldPath): string {
   return path.map((segment) => (typeof segment === "string" ? `.${segment}` : "*")).join("");

@@ -5,7 +5,13 @@ import type { Diagnosis } from "../../model/diagnosis.ts";
 import type { ContainerEvidence } from "../../model/evidence.ts";
 import type { Container, PodSpec, Volume } from "../../model/objects.ts";
 import { Refused } from "../../model/refused.ts";
-import { allContainers, containerNamed, containersOf, type PodContainer } from "../../workloads/containers.ts";
+import {
+  allContainers,
+  containerNamed,
+  containersOf,
+  type PodContainer,
+  lastTermination,
+} from "../../workloads/containers.ts";
 import { failingContainers } from "../../workloads/failures.ts";
 import { startsSameProgram } from "../../workloads/revisions.ts";
 import type { RemedyContext } from "../remedy.ts";
@@ -32,7 +38,7 @@ function hasRun({ spec, status }: PodContainer, { diagnosis, evidence }: RemedyC
   const { cause, confidence, namedFile } = diagnosis;
   const kernelRefusedIt = cause === "WrongArchitecture" && confidence === "Confirmed" && !namedFile;
   if (kernelRefusedIt && spec.name === evidence.container.name) return false;
-  const run = status.state?.terminated ?? status.lastState?.terminated;
+  const run = lastTermination(status);
   return status.state?.running !== undefined || (run !== undefined && run.reason !== "StartError");
 }
 

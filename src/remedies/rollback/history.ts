@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KubeReader } from "../../kube/access.ts";
 import type { KubeEvent, KubeObject, ObjectCondition, Pod, PodTemplate } from "../../model/objects.ts";
-import { containersOf, isReady, type PodContainer, timeOf } from "../../workloads/containers.ts";
+import { containersOf, isReady, type PodContainer, timeOf, lastTermination } from "../../workloads/containers.ts";
 import { failingContainers, LONG_RUN_MS } from "../../workloads/failures.ts";
 import { childrenOf, type Templated } from "../../workloads/kinds/templated.ts";
 
@@ -105,7 +105,7 @@ export function isSteady(pod: Pod, { now, stableForMs }: FailingRollout): boolea
 
 /** The status keeps only the last run. An earlier, long one shows as too few restarts for the pod's age. */
 function hadLongRun({ pod, status }: PodContainer, now: number): boolean {
-  const run = status.state?.terminated ?? status.lastState?.terminated;
+  const run = lastTermination(status);
   if (!run) return false;
   const lasted = timeOf(run.startedAt) === 0 ? 0 : timeOf(run.finishedAt) - timeOf(run.startedAt);
   const age = now - timeOf(pod.metadata.creationTimestamp);

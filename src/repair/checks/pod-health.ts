@@ -9,6 +9,7 @@ import {
   type PodContainer,
   runsToCompletion,
   timeOf,
+  lastTermination,
 } from "../../workloads/containers.ts";
 import type { Attempt } from "../record.ts";
 
@@ -26,7 +27,7 @@ export function hasOtherTrouble(pod: Pod, attempt: Attempt, now: number): boolea
 
 export function crashesOf(container: PodContainer, { baseline }: Attempt): number {
   const { pod, spec, status } = container;
-  if (!isCrash(container, status.state?.terminated ?? status.lastState?.terminated)) return 0;
+  if (!isCrash(container, lastTermination(status))) return 0;
   return endedRuns(container) - (baseline.earlierRuns[pod.metadata.uid ?? ""]?.[spec.name] ?? 0);
 }
 

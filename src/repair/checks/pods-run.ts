@@ -9,6 +9,7 @@ import {
   type PodContainer,
   runsToCompletion,
   timeOf,
+  lastTermination,
 } from "../../workloads/containers.ts";
 import type { PodsRun } from "../../model/plan.ts";
 import type { Rollout } from "../../workloads/workload.ts";
@@ -40,7 +41,7 @@ function blame(container: PodContainer, { plan }: Attempt, what: string): Verdic
 }
 
 function describeCrash({ status }: PodContainer): string {
-  const run = status.state?.terminated ?? status.lastState?.terminated;
+  const run = lastTermination(status);
   return `crashed after the change (${run?.reason ?? "Error"}, exit code ${run?.exitCode})`;
 }
 
