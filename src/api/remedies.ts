@@ -5,7 +5,7 @@ import { textMatching, withRules } from "./fields.ts";
 export const MODES = ["DryRun", "Approve", "Auto"] as const;
 export type Mode = (typeof MODES)[number];
 
-/** Each remedy adds its `about` here from its own folder, so that names, settings and reasons are closed types. */
+/** The list of remedies fills this in, so that their names, settings and reasons are closed types. */
 export interface Remedies {}
 
 export type RemedyName = keyof Remedies;

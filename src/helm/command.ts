@@ -6,7 +6,7 @@ import { parseScript, substitutionsIn, UNKNOWN, UNKNOWN_WORDS } from "../shell/s
 import { expandVariables } from "../workloads/launch.ts";
 import { isReleaseName } from "./releases.ts";
 
-export const names = (list: string): Set<string> => new Set(list.trim().split(/\s+/));
+const names = (list: string): Set<string> => new Set(list.trim().split(/\s+/));
 
 export interface HelmCommand {
   release: ReleaseName;
@@ -221,7 +221,7 @@ function flagOf(word: string): { name: string; value?: string } {
   return WITH_VALUE.has(name) ? { name, value: rest } : { name: UNKNOWN };
 }
 
-export function parseArguments(words: string[]): Arguments {
+function parseArguments(words: string[]): Arguments {
   const operands: string[] = [];
   const flags = new Map<string, string>();
   for (let index = 0; index < words.length; index++) {
@@ -241,6 +241,6 @@ export function parseArguments(words: string[]): Arguments {
   return { operands, flags, open };
 }
 
-export function isOn({ flags }: Arguments, flag: string): boolean {
+function isOn({ flags }: Arguments, flag: string): boolean {
   return !/^(?:false|f|0|none)$/i.test(flags.get(flag) ?? "false");
 }

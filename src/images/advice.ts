@@ -84,7 +84,7 @@ const OFFICIAL_PORTS = new Map([
 ]);
 
 /** Sentences that name proved images outside podmend's rules, as far as the manifest budget reaches. */
-export async function describeAlternatives(search: Search): Promise<string[]> {
+async function describeAlternatives(search: Search): Promise<string[]> {
   const sentences: string[] = [];
   try {
     for await (const { image, caveat } of alternatives(search)) {

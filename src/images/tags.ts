@@ -55,7 +55,7 @@ function parseVersion(stem: string): Version | undefined {
 }
 
 /** Negative when `a` is older. Both have the same shape. */
-export function compareVersions(a: Version, b: Version): number {
+function compareVersions(a: Version, b: Version): number {
   return a.parts.map((part, index) => part - (b.parts[index] ?? 0)).find((difference) => difference !== 0) ?? 0;
 }
 

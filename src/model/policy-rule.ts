@@ -10,3 +10,17 @@ export interface PolicyRule {
   /** No Role can grant it. */
   clusterScoped?: boolean;
 }
+
+type Row = [group: string, resources: string, verbs: string, reason: string, risk: string, scope?: "cluster"];
+
+/** A table of rules, with spaces between a row's resources and between its verbs. */
+export function rules(...rows: Row[]): PolicyRule[] {
+  return rows.map(([group, resources, verbs, reason, risk, scope]) => ({
+    group,
+    resources: resources.split(" "),
+    verbs: verbs.split(" "),
+    reason,
+    risk,
+    ...(scope && { clusterScoped: true }),
+  }));
+}

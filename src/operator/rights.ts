@@ -1,5 +1,5 @@
 // What the operator needs whichever remedies it has. Each remedy declares its own rights.
-import type { PolicyRule } from "../model/policy-rule.ts";
+import { type PolicyRule, rules } from "../model/policy-rule.ts";
 import { REMEDIES } from "../remedies/index.ts";
 
 const MAPS = "Maps the cluster.";
@@ -7,14 +7,8 @@ const SHOWS_SPECS = "Shows specs, with any secret that is written into `env` or 
 const SHOWS_VALUES = "Shows repositories and inline Helm values.";
 const TO_PLACE_A_FIX = "Says where in Git a fix belongs.";
 
-type Row = [group: string, resources: string, verbs: string, reason: string, risk: string];
-
-function rightOf([group, resources, verbs, reason, risk]: Row): PolicyRule {
-  return { group, resources: resources.split(" "), verbs: verbs.split(" "), reason, risk };
-}
-
 // biome-ignore format: a table
-const DIAGNOSIS: Row[] = [
+const DIAGNOSIS = rules(
   ["", "pods", "get list watch", "Sees which containers fail.", SHOWS_SPECS],
   ["", "pods/log", "get", "Reads the end of a crashed run.", "Shows whatever any program logs."],
   ["", "namespaces", "get", "Matches selectors, and honours the opt-out.", MAPS],
@@ -39,57 +33,31 @@ const DIAGNOSIS: Row[] = [
   ["fleet.cattle.io", "gitrepos", "get", TO_PLACE_A_FIX, "Shows repositories."],
   ["podmend.dev", "remediationpolicies remediations", "get list watch", "Follows policies and approvals.", "Shows findings and plans."],
   ["podmend.dev", "remediationpolicies/status", "patch", "Reports findings.", "Forges findings, but cannot change a policy."],
-];
+);
 
 /** All that DryRun needs but Secrets. It includes what any remedy reads, so that a trial shows the plans. */
-export const TO_DIAGNOSE: PolicyRule[] = [...DIAGNOSIS.map(rightOf), ...REMEDIES.flatMap(({ rights }) => rights.reads)];
+export const TO_DIAGNOSE: PolicyRule[] = [...DIAGNOSIS, ...REMEDIES.flatMap(({ rights }) => rights.reads)];
 
-export const TO_READ_SECRETS: PolicyRule[] = [
-  {
-    group: "",
-    resources: ["secrets"],
-    verbs: ["get", "list"],
-    reason: "Reads pull secrets and Helm releases, and checks that a Secret has a key.",
-    risk: "Shows every Secret, which on most clusters leads to cluster-admin.",
-  },
-];
+// biome-ignore format: a table
+export const TO_READ_SECRETS = rules(
+  ["", "secrets", "get list", "Reads pull secrets and Helm releases, and checks that a Secret has a key.", "Shows every Secret, which on most clusters leads to cluster-admin."],
+);
 
-export const TO_SHOW_REPAIRS: PolicyRule[] = [
-  {
-    group: "podmend.dev",
-    resources: ["remediations"],
-    verbs: ["create", "patch", "delete"],
-    reason: "Shows each attempt, and prunes old ones.",
-    risk: "Approves or undoes a plan that podmend has made.",
-  },
-  {
-    group: "podmend.dev",
-    resources: ["remediations/status"],
-    verbs: ["patch"],
-    reason: "Shows its plan and phase.",
-    risk: "Forges what a person sees before approving.",
-  },
-];
+// biome-ignore format: a table
+export const TO_SHOW_REPAIRS = rules(
+  ["podmend.dev", "remediations", "create patch delete", "Shows each attempt, and prunes old ones.", "Approves or undoes a plan that podmend has made."],
+  ["podmend.dev", "remediations/status", "patch", "Shows its plan and phase.", "Forges what a person sees before approving."],
+);
 
-export const TO_KEEP_RECORDS: PolicyRule[] = [
-  {
-    group: "",
-    resources: ["secrets"],
-    verbs: ["get", "list", "create", "update", "delete"],
-    reason: "Records each repair before making it.",
-    risk: "Controls that namespace's Secrets, so give podmend a namespace of its own.",
-  },
-];
+// biome-ignore format: a table
+export const TO_KEEP_RECORDS = rules(
+  ["", "secrets", "get list create update delete", "Records each repair before making it.", "Controls that namespace's Secrets, so give podmend a namespace of its own."],
+);
 
-export const TO_LEAD: PolicyRule[] = [
-  {
-    group: "coordination.k8s.io",
-    resources: ["leases"],
-    verbs: ["get", "create", "update"],
-    reason: "Elects the replica that works.",
-    risk: "Stops podmend, and anything else that is elected in that namespace.",
-  },
-];
+// biome-ignore format: a table
+export const TO_LEAD = rules(
+  ["coordination.k8s.io", "leases", "get create update", "Elects the replica that works.", "Stops podmend, and anything else that is elected in that namespace."],
+);
 
 /** The groups of the CRDs that k3s packages: the default of `rbac.listGroups`. */
 export const PACKAGED_GROUPS: string[] = REMEDIES.flatMap(({ rights }) => rights.listGroups ?? []);

@@ -10,7 +10,7 @@ import { rollback } from "./rollback/index.ts";
 import { startupProbe } from "./startup-probe/index.ts";
 
 /** In the order of the policy's schema. The first with a plan wins, but a last resort is asked after all others. */
-export const REMEDIES: Remedy[] = [
+const LIST = [
   multiArchImage,
   helmChartConfig,
   orphanedCRDs,
@@ -21,5 +21,11 @@ export const REMEDIES: Remedy[] = [
   reinjectSidecar,
 ];
 
+type ByName = { [Each in (typeof LIST)[number] as Each["name"]]: Each };
+declare module "../api/remedies.ts" {
+  interface Remedies extends ByName {}
+}
+
+export const REMEDIES: Remedy[] = LIST;
 export const REMEDY_NAMES = REMEDIES.map(({ name }) => name);
 export const policySpecSchema = policySpecSchemaOf(REMEDIES);

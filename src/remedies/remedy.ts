@@ -32,12 +32,12 @@ export interface RemedyContext {
   namespaceLabels: Labels;
 }
 
-export interface Remedy {
-  name: RemedyName;
+export interface Remedy<Name = RemedyName, Config = RemedyConfigSchema, Reasons = Record<string, string>> {
+  name: Name;
   /** Its block in a policy's `spec.remedies`. */
-  config: RemedyConfigSchema;
+  config: Config;
   /** The reasons that only it refuses with, each with its meaning in one sentence. */
-  reasons: Record<string, string>;
+  reasons: Reasons;
   /** It is asked only about these, and only once they are Confirmed. */
   causes: readonly Cause[];
   /** It finds its own proof in the API, so the cause need not be Confirmed. */
@@ -60,6 +60,13 @@ export interface Remedy {
    * default is asked while it is off too, so that the advice can offer its plan.
    */
   plans(context: RemedyContext): Plans;
+}
+
+/** Keeps the types of a remedy's name, settings and reasons, from which the list makes those of the API. */
+export function defineRemedy<Name extends string, Config, Reasons>(
+  remedy: Remedy<Name, Config, Reasons>,
+): Remedy<Name, Config, Reasons> {
+  return remedy;
 }
 
 /** It may return its own words for the `Banned` refusal: what was `tried`, and what a person can do `next`. */

@@ -1,47 +1,21 @@
 // Rights that more than one remedy needs.
-import type { PolicyRule } from "../model/policy-rule.ts";
+import { rules } from "../model/policy-rule.ts";
 
 const RUNS_ANYTHING = "Runs any image under any service account of the namespace, and so reads its Secrets.";
 
-export const CHANGE_WORKLOADS: PolicyRule[] = [
-  {
-    group: "apps",
-    resources: ["deployments", "replicasets", "statefulsets", "daemonsets"],
-    verbs: ["patch"],
-    reason: "Changes the pod template, and puts it back.",
-    risk: RUNS_ANYTHING,
-  },
-  {
-    group: "batch",
-    resources: ["cronjobs"],
-    verbs: ["patch"],
-    reason: "Changes the template of the next run.",
-    risk: RUNS_ANYTHING,
-  },
-  {
-    group: "",
-    resources: ["pods"],
-    verbs: ["delete"],
-    reason: "Removes unready pods of a replaced template, where their controller would not.",
-    risk: "Stops any pod, whatever its disruption budget.",
-  },
-];
+// biome-ignore format: a table
+export const CHANGE_WORKLOADS = rules(
+  ["apps", "deployments replicasets statefulsets daemonsets", "patch", "Changes the pod template, and puts it back.", RUNS_ANYTHING],
+  ["batch", "cronjobs", "patch", "Changes the template of the next run.", RUNS_ANYTHING],
+  ["", "pods", "delete", "Removes unready pods of a replaced template, where their controller would not.", "Stops any pod, whatever its disruption budget."],
+);
 
-export const CONFIGURE_HELM_CHARTS: PolicyRule = {
-  group: "helm.cattle.io",
-  resources: ["helmchartconfigs"],
-  verbs: ["create", "patch"],
-  reason: "Stores a chart's values, and a failure policy that keeps k3s from uninstalling it.",
-  risk: "Sets any value of a chart that k3s installs as cluster-admin.",
-};
+// biome-ignore format: a table
+export const CONFIGURE_HELM_CHARTS = rules(
+  ["helm.cattle.io", "helmchartconfigs", "create patch", "Stores a chart's values, and a failure policy that keeps k3s from uninstalling it.", "Sets any value of a chart that k3s installs as cluster-admin."],
+);
 
-export const CHANGE_IMAGES: PolicyRule[] = [
-  ...CHANGE_WORKLOADS,
-  {
-    group: "",
-    resources: ["pods"],
-    verbs: ["patch"],
-    reason: "Changes the image of a bare pod.",
-    risk: "Runs any image inside any pod of the namespace.",
-  },
-];
+// biome-ignore format: a table
+export const CHANGE_IMAGES = CHANGE_WORKLOADS.concat(rules(
+  ["", "pods", "patch", "Changes the image of a bare pod.", "Runs any image inside any pod of the namespace."],
+));

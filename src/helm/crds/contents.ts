@@ -1,7 +1,7 @@
 // What is stored under a CRD, and whether the chart's version of it would keep all of that.
 import type { KubeReader } from "../../kube/access.ts";
 import { isStatus } from "../../kube/errors.ts";
-import type { Refusal } from "../../model/plan.ts";
+import { Refused } from "../../model/refused.ts";
 import { clipped, collectionOf, type Crd, listedVersion, type Schema, type Versioning } from "./crd.ts";
 
 export const MAX_EXAMINED_OBJECTS = 500;
@@ -48,24 +48,24 @@ export async function contentsOf(kube: KubeReader, crd: Crd, chart?: Versioning)
   return { objects: examined > 0 ? "some" : "none" };
 }
 
-export function versionRefusal({ metadata, status }: Crd, chart: Versioning | undefined): Refusal | undefined {
+export function checkStoredVersions({ metadata, status }: Crd, chart: Versioning | undefined): void {
   const lacking = status?.storedVersions?.filter((stored) => chart?.versions.every(({ name }) => name !== stored));
-  if (!lacking?.length) return undefined;
-  return {
-    reason: "StoredVersions",
-    advice: `CRD ${metadata.name} has stored objects as ${lacking.join(", ")}, which the chart's CRD lacks. Use a chart version that has it, or migrate the objects and remove it from the CRD's status.storedVersions.`,
-  };
+  if (!lacking?.length) return;
+  throw new Refused(
+    "StoredVersions",
+    `CRD ${metadata.name} has stored objects as ${lacking.join(", ")}, which the chart's CRD lacks. Use a chart version that has it, or migrate the objects and remove it from the CRD's status.storedVersions.`,
+  );
 }
 
-export function pruningRefusal({ metadata, spec }: Crd, { objects, loss }: Contents): Refusal | undefined {
-  if (!loss) return undefined;
+export function checkNoLoss({ metadata, spec }: Crd, { objects, loss }: Contents): void {
+  if (!loss) return;
   const why =
     objects === "unlisted" ? `podmend cannot list ${spec.names.plural}.${spec.group}` : "there are too many to examine";
   const who = loss.seen ? "an object has it" : `objects may have it (${why})`;
-  return {
-    reason: "WouldPrune",
-    advice: `The chart's schema for CRD ${metadata.name} lacks the field ${clipped(loss.field)}, and ${who}, so installing could erase data. Use a chart version that has the field, or remove it from the objects.`,
-  };
+  throw new Refused(
+    "WouldPrune",
+    `The chart's schema for CRD ${metadata.name} lacks the field ${clipped(loss.field)}, and ${who}, so installing could erase data. Use a chart version that has the field, or remove it from the objects.`,
+  );
 }
 
 // What the API server drops from a stored object whose schema no longer declares it.

@@ -5,11 +5,11 @@ import { Refused } from "../../model/refused.ts";
 import { belongsTo, marksOf } from "../marks.ts";
 import { ownedCrdsInUse } from "../owned-crds.ts";
 import type { ChartCrd } from "./chart-crds.ts";
-import { type Contents, contentsOf, pruningRefusal, versionRefusal } from "./contents.ts";
+import { type Contents, contentsOf, checkNoLoss, checkStoredVersions } from "./contents.ts";
 import { type Crd, describeRelease, readCrd } from "./crd.ts";
-import { argoRefusal, controllerRefusal, markedReleaseRefusal, storedManifestRefusal } from "./owners.ts";
+import { checkNotInArgo, checkNoController, checkMarkedRelease, checkStoredManifests } from "./owners.ts";
 
-export const MAX_CRDS = 100;
+const MAX_CRDS = 100;
 const GATEWAY_API = /\.gateway\.networking\.(?:x-)?k8s\.io$/;
 
 export interface OrphanedCrd {
@@ -67,12 +67,10 @@ export async function leftoversOf({ kube, release, inChart }: ChartInstall, name
 /** Refuses where any of them has an owner, or would lose data to the chart's version of it. */
 export async function checkOrphans({ kube, release, inChart }: ChartInstall, crds: Crd[]): Promise<OrphanedCrds> {
   const names = crds.map(({ metadata }) => metadata.name);
-  const owner =
-    crds.map(controllerRefusal).find(Boolean) ??
-    (await markedReleaseRefusal(kube, crds, release)) ??
-    (await argoRefusal(kube, names)) ??
-    (await storedManifestRefusal(kube, names, release));
-  if (owner) throw new Refused(owner);
+  for (const crd of crds) checkNoController(crd);
+  await checkMarkedRelease(kube, crds, release);
+  await checkNotInArgo(kube, names);
+  await checkStoredManifests(kube, names, release);
 
   const orphans: OrphanedCrd[] = [];
   for (const crd of crds) {
@@ -81,8 +79,8 @@ export async function checkOrphans({ kube, release, inChart }: ChartInstall, crd
     let objects: Contents["objects"] = "unlisted";
     for (const definition of definitions.length > 0 ? definitions : [undefined]) {
       const contents = await contentsOf(kube, crd, definition);
-      const refusal = versionRefusal(crd, definition) ?? pruningRefusal(crd, contents);
-      if (refusal) throw new Refused(refusal);
+      checkStoredVersions(crd, definition);
+      checkNoLoss(crd, contents);
       objects = contents.objects;
     }
     orphans.push({ crd, objects, isChecked: definitions.length > 0 && !definitions.includes(undefined) });

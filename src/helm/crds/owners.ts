@@ -1,10 +1,10 @@
-// Owners of a CRD other than Helm.
+// Whether a CRD has an owner: a controller, a GitOps tool or another Helm release.
 import type { KubeReader } from "../../kube/access.ts";
 import { isStatus } from "../../kube/errors.ts";
 import { describeRef } from "../../kube/refs.ts";
 import type { ReleaseName } from "../../model/evidence.ts";
 import type { KubeObject } from "../../model/objects.ts";
-import type { Refusal } from "../../model/plan.ts";
+import { Refused } from "../../model/refused.ts";
 import type { HelmChart } from "../../workloads/kinds/helm-chart.ts";
 import { describeManager, type Manager, managerOf } from "../../workloads/managers.ts";
 import { releaseOf } from "../helm-charts.ts";
@@ -34,35 +34,34 @@ const MARKS: (Manager & { key: RegExp })[] = [
   },
 ];
 
-function managedBy(crdName: string, manager: Manager): Refusal {
-  return {
-    reason: manager.kind === "gitOps" ? "ManagedByGitOps" : "ManagedByOperator",
-    advice: `CRD ${crdName} is managed by ${clipped(describeManager(manager))}. Turn off the chart's own CRDs, or have that owner let go of the CRD without deleting it.`,
-  };
+function managedBy(crdName: string, manager: Manager): Refused {
+  return new Refused(
+    manager.kind === "gitOps" ? "ManagedByGitOps" : "ManagedByOperator",
+    `CRD ${crdName} is managed by ${clipped(describeManager(manager))}. Turn off the chart's own CRDs, or have that owner let go of the CRD without deleting it.`,
+  );
 }
 
-export function controllerRefusal(crd: Crd): Refusal | undefined {
+export function checkNoController(crd: Crd): void {
   const { name, deletionTimestamp, labels, annotations } = crd.metadata;
   if (deletionTimestamp) {
-    return {
-      reason: "Terminating",
-      advice: `CRD ${name} is being deleted, and Helm can go on once it is gone. If it stays, look for finalizers on its objects.`,
-    };
+    throw new Refused(
+      "Terminating",
+      `CRD ${name} is being deleted, and Helm can go on once it is gone. If it stays, look for finalizers on its objects.`,
+    );
   }
   const keys = Object.keys({ ...labels, ...annotations });
   const known = managerOf(crd);
   const manager = known && known.tool !== "Helm" ? known : MARKS.find(({ key }) => keys.some((each) => key.test(each)));
-  return manager && managedBy(name, manager);
+  if (manager) throw managedBy(name, manager);
 }
 
 /** Argo CD leaves no mark on a CRD, so only its Applications tell. */
-export async function argoRefusal(kube: KubeReader, names: string[]): Promise<Refusal | undefined> {
+export async function checkNotInArgo(kube: KubeReader, names: string[]): Promise<void> {
   for await (const { metadata, status } of listIfInstalled<Application>(kube, "applications.argoproj.io")) {
     const held = names.find((name) => status?.resources?.some((each) => each.kind === CRDS.kind && each.name === name));
     if (held)
-      return managedBy(held, { kind: "gitOps", tool: "Argo CD", namespace: metadata.namespace, name: metadata.name });
+      throw managedBy(held, { kind: "gitOps", tool: "Argo CD", namespace: metadata.namespace, name: metadata.name });
   }
-  return undefined;
 }
 
 // Whether a CRD is another release's. That release's uninstall would delete it, whatever its marks say by then.
@@ -79,11 +78,11 @@ function isSame(a: ReleaseName, b: ReleaseName): boolean {
   return a.name === b.name && a.namespace === b.namespace;
 }
 
-function liveRelease(finding: string): Refusal {
-  return {
-    reason: "LiveRelease",
-    advice: `${finding} Two releases cannot share a CRD: turn off the CRDs in this chart. Do not uninstall the other release to free it, since that deletes the CRD and all its objects.`,
-  };
+function liveRelease(finding: string): Refused {
+  return new Refused(
+    "LiveRelease",
+    `${finding} Two releases cannot share a CRD: turn off the CRDs in this chart. Do not uninstall the other release to free it, since that deletes the CRD and all its objects.`,
+  );
 }
 
 async function hasLiveRecords(kube: KubeReader, release: ReleaseName): Promise<boolean> {
@@ -126,11 +125,7 @@ async function signOfLife(kube: KubeReader, marked: ReleaseName, own: ReleaseNam
   }
 }
 
-export async function markedReleaseRefusal(
-  kube: KubeReader,
-  crds: Crd[],
-  own: ReleaseName,
-): Promise<Refusal | undefined> {
+export async function checkMarkedRelease(kube: KubeReader, crds: Crd[], own: ReleaseName): Promise<void> {
   const checked = [own];
   for (const crd of crds) {
     const { releaseName: name, releaseNamespace: namespace = "" } = marksOf(crd);
@@ -138,9 +133,8 @@ export async function markedReleaseRefusal(
     checked.push({ name, namespace });
     const sign = await signOfLife(kube, { name, namespace }, own);
     if (sign)
-      return liveRelease(`CRD ${crd.metadata.name} belongs to ${describeRelease({ name, namespace })}, which ${sign}.`);
+      throw liveRelease(`CRD ${crd.metadata.name} belongs to ${describeRelease({ name, namespace })}, which ${sign}.`);
   }
-  return undefined;
 }
 
 async function inManifest(revision: Revision, names: string[]): Promise<string | undefined> {
@@ -156,24 +150,18 @@ async function inCrdsFolder(revision: Revision, names: string[]): Promise<string
 }
 
 /** A damaged record is passed over, since Helm cannot uninstall by it either. */
-export async function storedManifestRefusal(
-  kube: KubeReader,
-  names: string[],
-  own: ReleaseName,
-): Promise<Refusal | undefined> {
+export async function checkStoredManifests(kube: KubeReader, names: string[], own: ReleaseName): Promise<void> {
   for await (const revision of listRevisions(kube, CURRENT_REVISIONS)) {
     if (isSame(revision.release, own)) continue;
     const templated = await inManifest(revision, names);
     const held = templated ?? (await inCrdsFolder(revision, names));
     if (held && (await hasLiveRecords(kube, revision.release))) {
       const found = `CRD ${held} is in the ${templated ? "manifest" : "crds folder"} of ${describeRelease(revision.release)}`;
-      return templated
-        ? liveRelease(`${found}.`)
-        : {
-            reason: "LiveRelease",
-            advice: `${found}, which is deployed and relies on it. Turn off the CRDs in this chart.`,
-          };
+      if (templated) throw liveRelease(`${found}.`);
+      throw new Refused(
+        "LiveRelease",
+        `${found}, which is deployed and relies on it. Turn off the CRDs in this chart.`,
+      );
     }
   }
-  return undefined;
 }

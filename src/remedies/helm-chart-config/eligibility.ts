@@ -11,7 +11,7 @@ import type { HelmChart } from "../../workloads/kinds/helm-chart.ts";
 import type { PackagedChart } from "./packaged-chart.ts";
 import { traefik } from "./traefik.ts";
 
-export const PACKAGED_CHARTS: PackagedChart[] = [traefik];
+const PACKAGED_CHARTS: PackagedChart[] = [traefik];
 const UNMANAGED_ANNOTATION = "helmcharts.helm.cattle.io/unmanaged";
 
 /** The tarball of k3s's own that a HelmChart installs, if it does. */

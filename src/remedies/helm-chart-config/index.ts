@@ -1,3 +1,4 @@
+import { remedyConfig } from "../../api/remedies.ts";
 import { helmError } from "../../diagnosis/helm/helm-error.ts";
 import { ABORT, configFieldsOf, failurePolicyFor, failurePolicyOf, readConfig } from "../../helm/helm-charts.ts";
 import { CRDS } from "../../helm/marks.ts";
@@ -6,10 +7,11 @@ import { resourceOf } from "../../kube/paths.ts";
 import { describeRef, refOf } from "../../kube/refs.ts";
 import type { ObjectRef } from "../../model/objects.ts";
 import type { Plan, Step } from "../../model/plan.ts";
+import { rules } from "../../model/policy-rule.ts";
 import { Refused } from "../../model/refused.ts";
 import { HELM_CHARTS, type HelmChart, isHelmChart } from "../../workloads/kinds/helm-chart.ts";
-import type { Plans, Remedy, RemedyContext } from "../remedy.ts";
-import { about } from "./about.ts";
+import { defineRemedy, type Plans, type RemedyContext } from "../remedy.ts";
+import { CONFIGURE_HELM_CHARTS } from "../rights.ts";
 import { actionOf, shortList } from "./action.ts";
 import { checkGroups, checkNoMarkedObjects, foreseeLeftovers } from "./custom-resources.ts";
 import {
@@ -24,8 +26,63 @@ import type { PackagedChart } from "./packaged-chart.ts";
 import { checkNoManifestLoop, checkNotRke2, mitigationFor, serversAmong } from "./servers.ts";
 import { configSteps, crdChartStep, switchStep, waitForInstall } from "./steps.ts";
 import { findTarballs, versionIn } from "./tarballs.ts";
+import { traefik } from "./traefik.ts";
 import { inlineValuesOf, moveValues } from "./values/move.ts";
 import { rejectsOnlyChangedKeys } from "./values/translate.ts";
+
+export const helmChartConfig = defineRemedy({
+  name: "helmChartConfig",
+  causes: ["HelmChartIncompatible", "HelmValuesRejected"],
+  // For rejected values: the pod is the HelmChart's, it shadows a packaged chart, and its release was never installed.
+  provesItsCase: true,
+  keepsAdvice: true,
+  plans,
+  config: remedyConfig(
+    {
+      onByDefault: true,
+      description:
+        "Repairs a k3s HelmChart that shadows a packaged chart and does not fit the cluster: its values move to a HelmChartConfig, and it switches to the packaged chart.",
+    },
+    {},
+  ),
+  // biome-ignore format: a table
+  rights: {
+    reads: rules(
+      ["k3s.cattle.io", "addons", "get", "Names the manifest file that would bring a HelmChart back.", "Shows paths on the server."],
+    ),
+    writes: rules(
+      ["helm.cattle.io", "helmcharts", "create patch", "Switches to the packaged chart, and adds its CRD chart.", "Is cluster-admin on k3s, which installs any HelmChart with that role."],
+    ).concat(CONFIGURE_HELM_CHARTS),
+    listGroups: traefik.groups.map(({ group }) => group),
+  },
+  reasons: {
+    NotHelmChart: "The failing pod is not a HelmChart's.",
+    NotPackaged: "k3s packages no chart that this one stands in for.",
+    AlreadyPackaged: "The HelmChart already installs the packaged chart.",
+    RKE2: "RKE2 does not serve its packaged charts.",
+    OtherNamespace: "The HelmChart or its release is outside `kube-system`.",
+    Unmanaged: "An annotation makes k3s ignore the HelmChart.",
+    Terminating: "The HelmChart or its HelmChartConfig is being deleted.",
+    ChartNotServed: "The current tarballs cannot be identified.",
+    MixedServers: "The servers differ in version or default registry.",
+    UnknownChartVersion: "podmend does not know the keys of the packaged version.",
+    ManifestLoop: "Events on Addons show that k3s keeps applying its manifests.",
+    AlreadyDeployed: "The move would change the version of a live release.",
+    ReleaseHoldsData: "A stored revision cannot be read, or holds a CRD or PersistentVolumeClaim without `keep`.",
+    NeedsUninstall: "The release is failed or pending.",
+    ForeignCrdChart: "A HelmChart or release `traefik-crd` exists, and is not the packaged one.",
+    NoFailurePolicy: "`traefik-crd` would take CRDs that may have objects, and k3s is too old for `failurePolicy`.",
+    ConfigManaged: "A GitOps tool or an operator manages the HelmChartConfig.",
+    UnreadableValues: "The values are not one YAML map.",
+    UntranslatableValues:
+      "A key has no counterpart, clashes with another or has the wrong shape; a move for rejected values would leave a key ignored; or `set` holds a list in braces or a number from 1,000,000 up.",
+    ValuesSecrets:
+      "The HelmChartConfig cannot hold them, one is missing or needs translating, or one would override a key that now overrides it.",
+    UnsupportedResources: "Objects exist, or cannot be listed, in an API group that the packaged version lacks.",
+    HasObjects:
+      "`DeleteIfEmpty` would leave a CRD in the way of `traefik-crd`, as any refusal of `orphanedCRDs` would.",
+  },
+});
 
 /** The packaged tarball that the CRD chart installs. Undefined when that HelmChart has yet to be made. */
 async function crdTarballInUse(kube: KubeReader, ref: ObjectRef, packaged: PackagedChart): Promise<string | undefined> {
@@ -127,12 +184,3 @@ async function* plans(context: RemedyContext): Plans {
   yield await planMove(context, object);
   return { tried: "The move to the packaged chart was tried, and did not help." };
 }
-
-export const helmChartConfig: Remedy = {
-  ...about,
-  causes: ["HelmChartIncompatible", "HelmValuesRejected"],
-  // For rejected values: the pod is the HelmChart's, it shadows a packaged chart, and its release was never installed.
-  provesItsCase: true,
-  keepsAdvice: true,
-  plans,
-};

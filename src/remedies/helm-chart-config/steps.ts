@@ -41,7 +41,7 @@ const SHOWN_FIELDS = [
 ];
 
 /** The values of k3s's own manifest, which the API cannot supply while the user's HelmChart is in its place. */
-export function baselineFor(packaged: PackagedChart, { version, tarballVersion, appVersion }: Tarballs): string {
+function baselineFor(packaged: PackagedChart, { version, tarballVersion, appVersion }: Tarballs): string {
   const layers = packaged.baselines
     .filter((range) => isWithin(version, range))
     .map(({ values }) => readValues(JSON.stringify(values), "the baseline"));

@@ -1,10 +1,13 @@
+import { textMatching } from "../../api/fields.ts";
+import { remedyConfig } from "../../api/remedies.ts";
 import { formatBytes, MI } from "../../kube/quantity.ts";
 import type { KubeObject } from "../../model/objects.ts";
+import { rules } from "../../model/policy-rule.ts";
 import { Refused } from "../../model/refused.ts";
 import { containerNamed, timeOf } from "../../workloads/containers.ts";
 import { killedRun, signOfPressure } from "../../workloads/out-of-memory.ts";
-import { injected, type Plans, type Remedy, type RemedyContext } from "../remedy.ts";
-import { about } from "./about.ts";
+import { defineRemedy, injected, type Plans, type RemedyContext } from "../remedy.ts";
+import { CHANGE_WORKLOADS } from "../rights.ts";
 import {
   defaultLimits,
   type LimitRange,
@@ -29,7 +32,43 @@ import { atCeiling, checkNoAutoscaler, noLimit, otherSize } from "./refusals.ts"
 import { type Replicas, replicasOf } from "./replicas.ts";
 
 /** Doubles the limit of a container that is killed at it, as far as the policy, the namespace and the nodes allow. */
-export const memoryLimit: Remedy = { ...about, causes: ["OutOfMemory"], plans };
+export const memoryLimit = defineRemedy({
+  name: "memoryLimit",
+  causes: ["OutOfMemory"],
+  plans,
+  config: remedyConfig(
+    {
+      description:
+        "Doubles the memory limit of a container that is killed at it, until it runs or the limit reaches max.",
+    },
+    {
+      max: textMatching(
+        /^[1-9][0-9]{0,5}([.][0-9]{1,3})?(Mi|Gi|M|G)$/,
+        16,
+        "must be an amount of at least 1 in Mi, Gi, M or G, such as 512Mi or 2Gi",
+      )
+        .default("2Gi")
+        .describe("The highest limit that podmend gives a container."),
+    },
+  ),
+  // biome-ignore format: a table
+  rights: {
+    reads: rules(
+      ["", "limitranges resourcequotas", "list", "Finds the highest memory limit that the namespace admits.", "Shows each namespace's allowance and use."],
+      ["autoscaling.k8s.io", "verticalpodautoscalers", "list", "Leaves alone the memory that an autoscaler manages.", "Shows how much workloads use."],
+    ),
+    writes: CHANGE_WORKLOADS,
+  },
+  reasons: {
+    NodePressure:
+      "The node may have run out: the container has no limit or one above the node's memory, the pod was evicted, or the node is gone or has a recent sign of memory pressure.",
+    ManagedByAutoscaler: "A VerticalPodAutoscaler that is not `Off` manages the container's memory.",
+    AtCeiling: "A ceiling, which the advice names, leaves no room.",
+    PodLevelLimit: "The only limit is the pod's, which podmend does not change.",
+    LimitTooSmall: "The limit is under 1Mi, as when `128m` stands for `128Mi`.",
+    BarePod: "There is no template that podmend could change.",
+  },
+});
 
 async function inNamespace<T extends KubeObject>({ kube, workload }: RemedyContext, kind: string): Promise<T[]> {
   const objects: T[] = [];

@@ -1,3 +1,4 @@
+import { CRDS } from "../../helm/marks.ts";
 import { isStatus } from "../../kube/errors.ts";
 import { formatBytes } from "../../kube/quantity.ts";
 import type { KubeObject } from "../../model/objects.ts";
@@ -37,11 +38,7 @@ export function atCeiling({ container, limit }: Growth, { name, advice }: Ceilin
 // A VerticalPodAutoscaler rewrites each new pod's resources, so a change to the template would fight it.
 
 const AUTOSCALERS = { apiVersion: "autoscaling.k8s.io/v1", kind: "VerticalPodAutoscaler" };
-const THEIR_CRD = {
-  apiVersion: "apiextensions.k8s.io/v1",
-  kind: "CustomResourceDefinition",
-  name: "verticalpodautoscalers.autoscaling.k8s.io",
-};
+const THEIR_CRD = { ...CRDS, name: "verticalpodautoscalers.autoscaling.k8s.io" };
 
 interface ContainerPolicy {
   containerName?: string;

@@ -1,18 +1,30 @@
+import * as z from "zod";
+import { mappingSchema, remedyConfig } from "../../api/remedies.ts";
 import type { Container } from "../../model/objects.ts";
 import type { Plan } from "../../model/plan.ts";
 import { allContainers } from "../../workloads/containers.ts";
-import { injected, type Plans, type Remedy, type RemedyContext, templatePath } from "../remedy.ts";
-import { about } from "./about.ts";
+import { defineRemedy, injected, type Plans, type RemedyContext, templatePath } from "../remedy.ts";
+import { CHANGE_IMAGES } from "../rights.ts";
 import type { Destination } from "./moves.ts";
 import { nodeTroubleOf, relocate } from "./relocate.ts";
 
 /** Switches the images that are gone from a registry that moved to their new place. */
-export const movedRegistry: Remedy = {
-  ...about,
+export const movedRegistry = defineRemedy({
+  name: "movedRegistry",
   causes: ["ImageNotFound", "ImagePullDenied", "RegistryUnavailable"],
   provesItsCase: true,
   plans,
-};
+  config: remedyConfig(
+    { description: "Switches an image that is gone from a registry that moved to the same tag at its new place." },
+    {
+      mappings: z.array(mappingSchema).max(256).default([]).describe("Moves to try before those that podmend knows."),
+    },
+  ),
+  rights: { reads: [], writes: CHANGE_IMAGES },
+  reasons: {
+    NotAtNewPlace: "No new place has the tag, the digest or a platform, or lets the pod pull it.",
+  },
+});
 
 interface Switch {
   container: Container;

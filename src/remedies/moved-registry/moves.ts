@@ -10,7 +10,7 @@ export interface Move extends Mapping {
   mitigation?: string;
 }
 
-export const MOVES: Move[] = [
+const MOVES: Move[] = [
   {
     from: "k8s.gcr.io/*",
     to: "registry.k8s.io/*",

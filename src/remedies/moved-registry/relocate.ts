@@ -96,7 +96,7 @@ export interface Sighting {
   isRetired: boolean;
 }
 
-export function isGone({ image, failure: { trouble, message }, node, isRetired }: Sighting): boolean {
+function isGone({ image, failure: { trouble, message }, node, isRetired }: Sighting): boolean {
   if (trouble === "NotFound") return true;
   // Anywhere else, a denial is just what a missing pull secret looks like.
   if (trouble === "Denied") return isRetired;
@@ -116,7 +116,7 @@ export interface Needs {
 }
 
 /** The first destination that has the image for every platform. One that is in trouble is never skipped for the next. */
-export async function findAt(images: ImageReader, destinations: Destination[], needs: Needs): Promise<Arrival> {
+async function findAt(images: ImageReader, destinations: Destination[], needs: Needs): Promise<Arrival> {
   const why = new Set<string>();
   for (const destination of destinations) {
     const { image } = destination;

@@ -1,3 +1,6 @@
+import * as z from "zod";
+import { textMatching } from "../../api/fields.ts";
+import { mappingSchema, remedyConfig } from "../../api/remedies.ts";
 import { failedMappings, furtherAdvice, noCandidateAdvice } from "../../images/advice.ts";
 import {
   firstReplacement,
@@ -7,18 +10,73 @@ import {
 } from "../../images/candidates.ts";
 import { Search } from "../../images/search.ts";
 import type { Plan } from "../../model/plan.ts";
+import { rules } from "../../model/policy-rule.ts";
 import { refusalOf, Refused } from "../../model/refused.ts";
-import { injected, type Plans, type Remedy, type RemedyContext, templatePath } from "../remedy.ts";
-import { about } from "./about.ts";
+import { defineRemedy, injected, type Plans, type RemedyContext, templatePath } from "../remedy.ts";
+import { CHANGE_IMAGES } from "../rights.ts";
 import { mayPin, pinnableArchitectures, pinPlan, someReplicaIsReady } from "./pinning.ts";
 import { type PodSearchScope, scopeOf } from "./scope.ts";
 
+const platform = textMatching(
+  /^[a-z0-9]+\/[a-z0-9]+(\/v[0-9]+([.][0-9]+)?)?$/,
+  32,
+  "must be os/architecture or os/architecture/variant, such as linux/arm64 or linux/arm/v7",
+);
+
 /** Replaces an image with a proved build of the same program, or keeps its pods on nodes that can run it. */
-export const multiArchImage: Remedy = {
-  ...about,
+export const multiArchImage = defineRemedy({
+  name: "multiArchImage",
   causes: ["WrongArchitecture"],
   plans,
-};
+  config: remedyConfig(
+    {
+      onByDefault: true,
+      description:
+        "Repairs an image built for the wrong architecture, with a build of the same program that is proved to fit the nodes.",
+    },
+    {
+      mappings: z
+        .array(mappingSchema)
+        .max(256)
+        .default([])
+        .describe("Replacements to try first. Only a mapping can lead to another registry, publisher or program."),
+      platforms: z
+        .array(platform)
+        .max(16)
+        .default([])
+        .describe(
+          "Platforms, such as linux/arm64, that a replacement must run on besides those of today's nodes. List those that an autoscaler may add.",
+        ),
+      versionDrift: z
+        .enum(["None", "Patch", "Minor"])
+        .default("Patch")
+        .describe(
+          "How much newer a replacement may be: None keeps the version, Patch allows 1.2.3 to 1.2.4, and Minor allows 1.2.3 to 1.3.0. Minor never applies to a workload with persistent volumes.",
+        ),
+      pinToNodes: z
+        .boolean()
+        .default(true)
+        .describe(
+          "Whether a workload may be kept, by node affinity, on the nodes whose architecture can run its image.",
+        ),
+    },
+  ),
+  // biome-ignore format: a table
+  rights: {
+    reads: rules(
+      ["", "persistentvolumeclaims", "get list", "Finds the volumes that tie a workload to its nodes.", "Shows names and sizes."],
+      ["", "persistentvolumes", "get", "Reads a volume's node affinity before pinning.", "Shows where data is stored."],
+    ),
+    writes: CHANGE_IMAGES,
+  },
+  reasons: {
+    NoCandidate: "No image passed, and the advice says what exists and why it was not taken.",
+    StaleImage:
+      "The tag now points to a good build, and either the pull policy `Always` will fetch it or the tag is `latest`.",
+    NodeNotSelected: "The failing pod is on a node that its template does not select or tolerate.",
+    TemplateChanged: "The template no longer has the failing pod's image or command.",
+  },
+});
 
 /** `digest` is that of the image that the plan brings in. */
 interface Option {
@@ -87,7 +145,7 @@ async function imageAdvice(search: Search): Promise<string> {
   return [...failedMappings(search), `The image ${found.image} would work for container ${name}.`].join(" ");
 }
 
-export function imagePlan({ context: { workload }, container, platform }: PodSearchScope, image: string): Plan {
+function imagePlan({ context: { workload }, container, platform }: PodSearchScope, image: string): Plan {
   const path = templatePath(workload, container.name, "image");
   return {
     remedy: "multiArchImage",

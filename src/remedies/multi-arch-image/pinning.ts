@@ -109,7 +109,7 @@ async function otherImagesObjection(
   return undefined;
 }
 
-export const ARCHITECTURE_LABEL = "kubernetes.io/arch";
+const ARCHITECTURE_LABEL = "kubernetes.io/arch";
 
 export function pinPlan({ context: { workload }, container, platform }: PodSearchScope, architectures: string[]): Plan {
   const terms = requiredTerms(workload.podSpec);

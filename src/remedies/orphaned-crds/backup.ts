@@ -5,7 +5,7 @@ import { isStatus } from "../../kube/errors.ts";
 import type { KubeObject } from "../../model/objects.ts";
 
 /** Gzipped, for all CRDs of an attempt. The record is one Secret. */
-export const MAX_BACKUP_BYTES = 200_000;
+const MAX_BACKUP_BYTES = 200_000;
 /** Ends the listing of objects that could hardly fit. */
 const MAX_UNPACKED_BYTES = 20 * MAX_BACKUP_BYTES;
 

@@ -138,7 +138,7 @@ async function revisionSince(kube: KubeReader, { kind, metadata }: Server, hash:
 }
 
 /** Undefined where the Service does not lead to one workload. */
-export async function rolloutBehind(
+async function rolloutBehind(
   kube: KubeReader,
   service: ServiceFacts,
   now: number,

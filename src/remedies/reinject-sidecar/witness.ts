@@ -110,7 +110,7 @@ async function sightingIn(kube: KubeReader, pod: Pod, name: string): Promise<Sig
 }
 
 /** Of one namespace, or of all. */
-export function sightingsOf(
+function sightingsOf(
   kube: KubeReader,
   { configuration, webhook }: Injector,
   container: string,
@@ -164,14 +164,11 @@ function choicesAmong(annotations: Labels, labels: Labels, image: string): strin
 }
 
 /** Two pods whose choices differ may get different images from an injector that has not changed. */
-export function choicesOfPod(pod: Pod, image: string): string[] {
+function choicesOfPod(pod: Pod, image: string): string[] {
   return choicesAmong(ownEntries(pod, "annotations"), ownEntries(pod, "labels"), image);
 }
 
-export function choicesOfNamespace(
-  { metadata: { annotations = {}, labels = {} } }: KubeObject,
-  image: string,
-): string[] {
+function choicesOfNamespace({ metadata: { annotations = {}, labels = {} } }: KubeObject, image: string): string[] {
   return choicesAmong(annotations, labels, image);
 }
 

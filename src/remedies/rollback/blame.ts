@@ -11,8 +11,6 @@ import { killedRun, signOfPressure } from "../../workloads/out-of-memory.ts";
 import type { RemedyContext } from "../remedy.ts";
 import { type FailingRollout, isPodOf, type Revision } from "./history.ts";
 
-// Pure: the signs that a failure is not the new revision's fault.
-
 /** The causes that a new revision can bring. One that is in neither list is never rolled back. */
 export const REVISION_CAUSES: Cause[] = [
   "WrongArchitecture",
@@ -134,17 +132,6 @@ interface Sources {
   configMapKeyRef?: Source;
 }
 
-interface Consumer {
-  env?: { valueFrom?: Sources }[];
-  envFrom?: Sources[];
-}
-
-interface Consumers {
-  initContainers?: Consumer[];
-  containers: Consumer[];
-  volumes?: (Sources & { projected?: { sources?: Sources[] } })[];
-}
-
 interface Need {
   kind: "Secret" | "ConfigMap";
   name: string;
@@ -157,13 +144,13 @@ function needOf(kind: Need["kind"], source: Source | undefined): Need[] {
   return [{ kind, name, keys: source.key ? [source.key] : (source.items ?? []).map(({ key }) => key) }];
 }
 
-function needsOf({ initContainers = [], containers, volumes = [] }: Consumers): Need[] {
+function needsOf(spec: PodSpec): Need[] {
   const sources: Sources[] = [
-    ...[...initContainers, ...containers].flatMap(({ env = [], envFrom = [] }) => [
+    ...allContainers(spec).flatMap(({ env = [], envFrom = [] }) => [
       ...env.flatMap(({ valueFrom }) => valueFrom ?? []),
       ...envFrom,
     ]),
-    ...volumes.flatMap((volume) => volume.projected?.sources ?? volume),
+    ...(spec.volumes ?? []).flatMap((volume): Sources | Sources[] => volume.projected?.sources ?? volume),
   ];
   return sources.flatMap((each) => [
     ...needOf("Secret", each.secret ?? each.secretRef ?? each.secretKeyRef),
@@ -178,7 +165,7 @@ export async function missingReference(
   spec: PodSpec,
 ): Promise<string | undefined> {
   const byObject = new Map<string, Need>();
-  for (const need of needsOf(spec as Consumers)) {
+  for (const need of needsOf(spec)) {
     const object = `${need.kind} ${need.name}`;
     byObject.set(object, { ...need, keys: [...(byObject.get(object)?.keys ?? []), ...need.keys] });
   }

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Container, Json, JsonObject, PodTemplate } from "../../model/objects.ts";
 import type { FieldChange, FieldPath } from "../../model/plan.ts";
+import { isMap } from "../../plan/fields.ts";
 import { allContainers } from "../../workloads/containers.ts";
 import type { Revision } from "./history.ts";
 import { isMap } from "../../plan/fields.ts";

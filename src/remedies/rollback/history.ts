@@ -98,7 +98,7 @@ export interface FailingRollout {
 }
 
 /** A container that crashes is now and then ready for a moment. */
-export function isSteady(pod: Pod, { now, stableForMs }: FailingRollout): boolean {
+function isSteady(pod: Pod, { now, stableForMs }: FailingRollout): boolean {
   const readySince = timeOf(pod.status?.conditions?.find(({ type }) => type === "Ready")?.lastTransitionTime);
   return isReady(pod) && now - readySince >= stableForMs && failingContainers(pod, now, stableForMs).length === 0;
 }

@@ -1,10 +1,11 @@
 import { durationMs } from "../../api/duration.ts";
+import { remedyConfig } from "../../api/remedies.ts";
 import type { Plan, Refusal } from "../../model/plan.ts";
 import { Refused } from "../../model/refused.ts";
 import { allContainers } from "../../workloads/containers.ts";
 import { isStarting } from "../../workloads/failures.ts";
-import type { Plans, Remedy, RemedyContext } from "../remedy.ts";
-import { about } from "./about.ts";
+import { defineRemedy, type Plans, type RemedyContext } from "../remedy.ts";
+import { CHANGE_WORKLOADS } from "../rights.ts";
 import {
   checkCauseIsInside,
   checkFailureIsNew,
@@ -26,6 +27,30 @@ import {
   type Rolled,
   wasLeftByRollback,
 } from "./history.ts";
+
+export const rollback = defineRemedy({
+  name: "rollback",
+  causes: [...REVISION_CAUSES, ...OUTSIDE_CAUSES],
+  isLastResort: true,
+  provesItsCase: true,
+  keepsAdvice: true,
+  plans,
+  config: remedyConfig(
+    { description: "Restores the previous revision where a new one fails and that one is known to have worked." },
+    {},
+  ),
+  rights: { reads: [], writes: CHANGE_WORKLOADS },
+  reasons: {
+    NoGoodRevision: "Nothing proves that the revision before worked.",
+    OutsideCause:
+      "The cause is a dependency, a credential or certificate, a lock, the node or its want of memory, a full disk, a registry that is down, or an injected container.",
+    SharedFailure:
+      "The old revision's pods fail too, its template differs only as after a restart, it names the same image that cannot be pulled, or it needs a Secret, ConfigMap or key that is gone.",
+    DataIncompatible: "A failing container of the new revision cannot use its data.",
+    MayHaveMigratedData:
+      "A container with a new image, command or arguments has run with a writable volume that outlives the pod.",
+  },
+});
 
 const KINDS = ["Deployment", "StatefulSet", "DaemonSet"];
 /** Beyond this age, a revision is new only if the one before it is seen to have worked. */
@@ -98,12 +123,3 @@ async function* plans(context: RemedyContext): Plans {
   yield planOf(context, newest, previous);
   return { tried: `The rollback to revision ${previous.number} was tried, and failed.` };
 }
-
-export const rollback: Remedy = {
-  ...about,
-  causes: [...REVISION_CAUSES, ...OUTSIDE_CAUSES],
-  isLastResort: true,
-  provesItsCase: true,
-  keepsAdvice: true,
-  plans,
-};

@@ -1,20 +1,35 @@
-import { durationMs } from "../../api/duration.ts";
+import { durationMs, durationSchema } from "../../api/duration.ts";
+import { remedyConfig } from "../../api/remedies.ts";
 import { namesIn } from "../../diagnosis/names.ts";
 import type { Container, Json, Probe } from "../../model/objects.ts";
 import type { FieldChange, Plan } from "../../model/plan.ts";
 import { Refused } from "../../model/refused.ts";
 import { containerNamed } from "../../workloads/containers.ts";
-import { containerPath, injected, type Plans, type Remedy, type RemedyContext } from "../remedy.ts";
-import { about } from "./about.ts";
+import { containerPath, defineRemedy, injected, type Plans, type RemedyContext } from "../remedy.ts";
+import { CHANGE_WORKLOADS } from "../rights.ts";
 import { type KilledStart, killedWhileStarting } from "./never-passed.ts";
 import { allowanceOf, faultOf, guardOf, lengthened, mayHoldSecret, timingOf, wasKilledByTemplate } from "./probe.ts";
 
 /** Gives a container that is killed while it starts as long as the policy allows, and leaves its liveness probe be. */
-export const startupProbe: Remedy = {
-  ...about,
+export const startupProbe = defineRemedy({
+  name: "startupProbe",
   causes: ["LivenessProbeKill"],
   plans,
-};
+  config: remedyConfig(
+    { description: "Adds or lengthens a startup probe where a probe kills a container that has never been ready." },
+    {
+      maxStartup: durationSchema.default("10m").describe("The longest time to start that podmend gives a container."),
+    },
+  ),
+  rights: { reads: [], writes: CHANGE_WORKLOADS },
+  reasons: {
+    WrongProbe:
+      "No container declares the probe's port, or the probe meets HTTP 400, 401, 403, 404 or 405, the wrong protocol or a missing command.",
+    AtMaximum: "`maxStartup` has no room for one more failure than the probe allows now.",
+    TemplateChanged: "The probe that killed is no longer the template's.",
+    BarePod: "A Pod's probes cannot be changed.",
+  },
+});
 
 async function* plans(context: RemedyContext): Plans {
   const { evidence, pod, workload, policy, diagnosis, injection } = context;
