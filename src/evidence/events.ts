@@ -25,7 +25,7 @@ export function readEvents(kube: KubeReader, { metadata: { namespace, uid } }: P
       .map(({ reason = "", message = "", involvedObject }) => ({
         reason,
         message: sanitizeLines(message).join(" "),
-        container: /\{(.+)\}$/.exec(involvedObject.fieldPath ?? "")?.[1],
+        container: /\{(.+)\}$/.exec(involvedObject?.fieldPath ?? "")?.[1],
       }));
   });
 }

@@ -1,10 +1,8 @@
 import type { PolicySpec } from "../api/policy.ts";
-import type { Scope } from "../cli/diagnose/scope.ts";
 import type { ImageBuild, ImageFacts, Launch, NodePlatform, Platform, RegistryFailure } from "../model/image.ts";
 import type { Container } from "../model/objects.ts";
 import { Refused } from "../model/refused.ts";
 import { formatReference, type ImageReference } from "../registry/reference.ts";
-import { hasPersistentVolumes } from "../workloads/volumes.ts";
 import { programObjection } from "./identity.ts";
 import { sameRepository } from "./mappings.ts";
 import type { MeteredReader } from "./metered-reader.ts";

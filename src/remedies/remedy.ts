@@ -75,10 +75,8 @@ export type Plans = AsyncGenerator<Plan, { tried?: string; next?: string } | voi
 /** For a container that a webhook has added or changed. `fix` goes on from "not from the Deployment". */
 export function injected(context: RemedyContext, origin: "comes from" | "gets its image from", fix: string): Refused {
   const { evidence, injection, workload } = context;
-  return new Refused(
-    "Injected",
-    `Container ${evidence.container.name} ${origin} ${injection?.injector ?? "an admission webhook"}, not from the ${workload.ref.kind}${fix} in the injector's settings.`,
-  );
+  const advice = `Container ${evidence.container.name} ${origin} ${injection?.injector ?? "an admission webhook"}, not from the ${workload.ref.kind}${fix} in the injector's settings.`;
+  return new Refused("Injected", advice);
 }
 
 /** From the pod's spec to one of its containers. */

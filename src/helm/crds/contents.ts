@@ -51,10 +51,8 @@ export async function contentsOf(kube: KubeReader, crd: Crd, chart?: Versioning)
 export function checkStoredVersions({ metadata, status }: Crd, chart: Versioning | undefined): void {
   const lacking = status?.storedVersions?.filter((stored) => chart?.versions.every(({ name }) => name !== stored));
   if (!lacking?.length) return;
-  throw new Refused(
-    "StoredVersions",
-    `CRD ${metadata.name} has stored objects as ${lacking.join(", ")}, which the chart's CRD lacks. Use a chart version that has it, or migrate the objects and remove it from the CRD's status.storedVersions.`,
-  );
+  const advice = `CRD ${metadata.name} has stored objects as ${lacking.join(", ")}, which the chart's CRD lacks. Use a chart version that has it, or migrate the objects and remove it from the CRD's status.storedVersions.`;
+  throw new Refused("StoredVersions", advice);
 }
 
 export function checkNoLoss({ metadata, spec }: Crd, { objects, loss }: Contents): void {
@@ -62,10 +60,8 @@ export function checkNoLoss({ metadata, spec }: Crd, { objects, loss }: Contents
   const why =
     objects === "unlisted" ? `podmend cannot list ${spec.names.plural}.${spec.group}` : "there are too many to examine";
   const who = loss.seen ? "an object has it" : `objects may have it (${why})`;
-  throw new Refused(
-    "WouldPrune",
-    `The chart's schema for CRD ${metadata.name} lacks the field ${clipped(loss.field)}, and ${who}, so installing could erase data. Use a chart version that has the field, or remove it from the objects.`,
-  );
+  const advice = `The chart's schema for CRD ${metadata.name} lacks the field ${clipped(loss.field)}, and ${who}, so installing could erase data. Use a chart version that has the field, or remove it from the objects.`;
+  throw new Refused("WouldPrune", advice);
 }
 
 // What the API server drops from a stored object whose schema no longer declares it.

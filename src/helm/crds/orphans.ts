@@ -5,9 +5,9 @@ import { Refused } from "../../model/refused.ts";
 import { belongsTo, marksOf } from "../marks.ts";
 import { ownedCrdsInUse } from "../owned-crds.ts";
 import type { ChartCrd } from "./chart-crds.ts";
-import { type Contents, contentsOf, checkNoLoss, checkStoredVersions } from "./contents.ts";
+import { checkNoLoss, checkStoredVersions, type Contents, contentsOf } from "./contents.ts";
 import { type Crd, describeRelease, readCrd } from "./crd.ts";
-import { checkNotInArgo, checkNoController, checkMarkedRelease, checkStoredManifests } from "./owners.ts";
+import { checkMarkedRelease, checkNoController, checkNotInArgo, checkStoredManifests } from "./owners.ts";
 
 const MAX_CRDS = 100;
 const GATEWAY_API = /\.gateway\.networking\.(?:x-)?k8s\.io$/;
@@ -44,10 +44,8 @@ export const nameOf = ({ crd }: OrphanedCrd): string => crd.metadata.name;
 
 export function checkNotGatewayApi(name: string, release: ReleaseName): void {
   if (!GATEWAY_API.test(name)) return;
-  throw new Refused(
-    "GatewayAPI",
-    `CRD ${name} is part of the Gateway API, which every gateway in the cluster shares. Turn off the chart's copy, or decide that ${describeRelease(release)} is to own it and set Helm's ownership keys yourself.`,
-  );
+  const advice = `CRD ${name} is part of the Gateway API, which every gateway in the cluster shares. Turn off the chart's copy, or decide that ${describeRelease(release)} is to own it and set Helm's ownership keys yourself.`;
+  throw new Refused("GatewayAPI", advice);
 }
 
 /** Among those that the chart always renders, and the one that Helm has `named`. */

@@ -44,10 +44,8 @@ function managedBy(crdName: string, manager: Manager): Refused {
 export function checkNoController(crd: Crd): void {
   const { name, deletionTimestamp, labels, annotations } = crd.metadata;
   if (deletionTimestamp) {
-    throw new Refused(
-      "Terminating",
-      `CRD ${name} is being deleted, and Helm can go on once it is gone. If it stays, look for finalizers on its objects.`,
-    );
+    const advice = `CRD ${name} is being deleted, and Helm can go on once it is gone. If it stays, look for finalizers on its objects.`;
+    throw new Refused("Terminating", advice);
   }
   const keys = Object.keys({ ...labels, ...annotations });
   const known = managerOf(crd);
@@ -79,10 +77,8 @@ function isSame(a: ReleaseName, b: ReleaseName): boolean {
 }
 
 function liveRelease(finding: string): Refused {
-  return new Refused(
-    "LiveRelease",
-    `${finding} Two releases cannot share a CRD: turn off the CRDs in this chart. Do not uninstall the other release to free it, since that deletes the CRD and all its objects.`,
-  );
+  const advice = `${finding} Two releases cannot share a CRD: turn off the CRDs in this chart. Do not uninstall the other release to free it, since that deletes the CRD and all its objects.`;
+  return new Refused("LiveRelease", advice);
 }
 
 async function hasLiveRecords(kube: KubeReader, release: ReleaseName): Promise<boolean> {
@@ -158,10 +154,8 @@ export async function checkStoredManifests(kube: KubeReader, names: string[], ow
     if (held && (await hasLiveRecords(kube, revision.release))) {
       const found = `CRD ${held} is in the ${templated ? "manifest" : "crds folder"} of ${describeRelease(revision.release)}`;
       if (templated) throw liveRelease(`${found}.`);
-      throw new Refused(
-        "LiveRelease",
-        `${found}, which is deployed and relies on it. Turn off the CRDs in this chart.`,
-      );
+      const advice = `${found}, which is deployed and relies on it. Turn off the CRDs in this chart.`;
+      throw new Refused("LiveRelease", advice);
     }
   }
 }

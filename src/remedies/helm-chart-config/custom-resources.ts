@@ -31,10 +31,8 @@ export interface LeftoverCrds {
 export async function checkNoMarkedObjects(kube: KubeReader, { namespace, crdChart }: PackagedChart): Promise<void> {
   const [crd] = await ownedCrdsInUse(kube, { namespace, name: crdChart });
   if (!crd) return;
-  throw new Refused(
-    "NoFailurePolicy",
-    `CRD ${crd.metadata.name} is marked for the release ${namespace}/${crdChart} and may have objects. This k3s has no failurePolicy, so it would delete them if that release failed.`,
-  );
+  const advice = `CRD ${crd.metadata.name} is marked for the release ${namespace}/${crdChart} and may have objects. This k3s has no failurePolicy, so it would delete them if that release failed.`;
+  throw new Refused("NoFailurePolicy", advice);
 }
 
 /** Refuses when the packaged version would ignore objects that exist. */
@@ -42,10 +40,8 @@ export async function checkGroups(kube: KubeReader, packaged: PackagedChart, ver
   const lacking = packaged.groups.filter((range) => !isWithin(version, range)).map(({ group }) => group);
   for await (const crd of kube.list<ListableCrd>(CRDS)) {
     if (!lacking.includes(crd.spec.group) || !(await mayHaveObjects(kube, crd))) continue;
-    throw new Refused(
-      "UnsupportedResources",
-      `CRD ${crd.metadata.name} has objects, or they cannot be listed, and version ${version} of the packaged chart ignores the group ${crd.spec.group}.`,
-    );
+    const advice = `CRD ${crd.metadata.name} has objects, or they cannot be listed, and version ${version} of the packaged chart ignores the group ${crd.spec.group}.`;
+    throw new Refused("UnsupportedResources", advice);
   }
 }
 
@@ -73,17 +69,13 @@ export async function foreseeLeftovers(crdChart: CrdChart): Promise<LeftoverCrds
   const inUse = orphans.filter(({ objects }) => objects !== "none").map(nameOf);
   const mayHaveSome = `${describeCrds(inUse)} may have objects`;
   if (!hasFailurePolicy && inUse.length > 0) {
-    throw new Refused(
-      "NoFailurePolicy",
-      `${stalls} ${mayHaveSome}, and this k3s has no failurePolicy, so it would delete them if that release failed. Save and delete those objects, let podmend finish, and apply them again.`,
-    );
+    const advice = `${stalls} ${mayHaveSome}, and this k3s has no failurePolicy, so it would delete them if that release failed. Save and delete those objects, let podmend finish, and apply them again.`;
+    throw new Refused("NoFailurePolicy", advice);
   }
   if (strategy === "DeleteIfEmpty" && (inUse.length > 0 || getsObjects)) {
     const why = inUse.length > 0 ? mayHaveSome : `the chart ${packaged.name} makes objects of its CRDs`;
-    throw new Refused(
-      "HasObjects",
-      `${stalls} DeleteIfEmpty would leave a CRD in its way, since ${why}. Set the strategy Adopt.`,
-    );
+    const advice = `${stalls} DeleteIfEmpty would leave a CRD in its way, since ${why}. Set the strategy Adopt.`;
+    throw new Refused("HasObjects", advice);
   }
   return { count, strategy };
 }

@@ -77,10 +77,8 @@ export async function checkRelease(kube: KubeReader, { namespace, name }: Packag
   }
   for (const revision of history) await checkHoldsNoData(revision, release);
   if (history.length === 0) return;
-  throw new Refused(
-    "NeedsUninstall",
-    `The ${release} was never deployed, and k3s installs no other chart over it without an uninstall. If it holds nothing that you need, run helm uninstall ${name} -n ${namespace}, and podmend goes on.`,
-  );
+  const advice = `The ${release} was never deployed, and k3s installs no other chart over it without an uninstall. If it holds nothing that you need, run helm uninstall ${name} -n ${namespace}, and podmend goes on.`;
+  throw new Refused("NeedsUninstall", advice);
 }
 
 /** A new HelmChart would upgrade a release of its name, and with it delete the CRDs that its version lacks. */

@@ -89,10 +89,8 @@ export async function checkNoManifestLoop(kube: KubeReader, now: number): Promis
   const [broken] = repeated
     .flatMap(({ reason = "", involvedObject }) => (FAILURES.includes(reason) ? (involvedObject?.name ?? []) : []))
     .toSorted();
-  throw new Refused(
-    "ManifestLoop",
-    `k3s is applying its manifests again and again, which would undo any change. Repair ${broken ? `the file of Addon ${broken}` : "the file that fails"}: see kubectl get events -n ${ADDONS.namespace} --field-selector involvedObject.kind=Addon.`,
-  );
+  const advice = `k3s is applying its manifests again and again, which would undo any change. Repair ${broken ? `the file of Addon ${broken}` : "the file that fails"}: see kubectl get events -n ${ADDONS.namespace} --field-selector involvedObject.kind=Addon.`;
+  throw new Refused("ManifestLoop", advice);
 }
 
 async function manifestFileOf(kube: KubeReader, object: KubeObject): Promise<string | undefined> {

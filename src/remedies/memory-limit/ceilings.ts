@@ -1,16 +1,18 @@
 // Pure: the ceilings that the policy, the pod, LimitRanges and ResourceQuotas set.
+import type {
+  V1LimitRangeItem,
+  V1ResourceQuotaSpec,
+  V1ResourceQuotaStatus,
+  V1ScopedResourceSelectorRequirement,
+} from "@kubernetes/client-node";
 import { amountOf, memoryIn, MI } from "../../kube/quantity.ts";
 import { matchesRequirement } from "../../kube/selectors.ts";
-import type { KubeObject, Pod, PodSpec } from "../../model/objects.ts";
+import type { KubeObject, Pod, PodSpec, Wire } from "../../model/objects.ts";
 import { type Footprint, footprintAt, footprintOf, type Growth, requestFollows, sizeOf } from "./footprint.ts";
 import { type Ceiling, rungBelow, type Top } from "./ladder.ts";
 import type { Replicas } from "./replicas.ts";
 
-// Pure: the ceilings that someone has written down.
-
-type LimitRangeItem = { type: string } & Partial<
-  Record<"max" | "default" | "maxLimitRequestRatio", Record<string, string>>
->;
+type LimitRangeItem = Wire<V1LimitRangeItem>;
 
 export interface LimitRange extends KubeObject {
   spec?: { limits?: LimitRangeItem[] };
@@ -66,15 +68,9 @@ export function podLevelCeiling(growth: Growth): Ceiling {
 
 // Pure: what a ResourceQuota leaves for the whole rollout.
 
-interface QuotaScope {
-  scopeName: string;
-  operator: string;
-  values?: string[];
-}
-
 export interface ResourceQuota extends KubeObject {
-  spec?: { hard?: Record<string, string>; scopes?: string[]; scopeSelector?: { matchExpressions?: QuotaScope[] } };
-  status?: { used?: Record<string, string> };
+  spec?: V1ResourceQuotaSpec;
+  status?: V1ResourceQuotaStatus;
 }
 
 const COUNTED = [
@@ -92,7 +88,7 @@ function looksAcrossNamespaces({ affinity }: PodSpec): boolean {
     .some(({ namespaces = [], namespaceSelector }) => namespaces.length > 0 || namespaceSelector !== undefined);
 }
 
-function isInScope(spec: PodSpec, { scopeName, operator, values }: QuotaScope): boolean {
+function isInScope(spec: PodSpec, { scopeName, operator, values }: V1ScopedResourceSelectorRequirement): boolean {
   switch (scopeName) {
     case "Terminating":
       return spec.activeDeadlineSeconds !== undefined;

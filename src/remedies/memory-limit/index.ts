@@ -103,19 +103,15 @@ async function* plans(context: RemedyContext): Plans {
   }
   const { limit = 0, request = limit } = sizeOf(resourcesOf(kill.spec));
   if (limit < MI) {
-    throw new Refused(
-      "LimitTooSmall",
-      `The memory limit of container ${name} is under 1Mi, so check its unit: 128m is less than a byte, 128Mi is meant.`,
-    );
+    const advice = `The memory limit of container ${name} is under 1Mi, so check its unit: 128m is less than a byte, 128Mi is meant.`;
+    throw new Refused("LimitTooSmall", advice);
   }
 
   const growth = { pod: kill.pod, container: template.name, limit, request };
   const pressure = await signOfPressure(kube, growth, timeOf(kill.run.finishedAt));
   if (pressure) {
-    throw new Refused(
-      "NodePressure",
-      `Container ${name} may have been killed because its node ran out, and not at its own limit: ${pressure}. A higher limit would not help. Set the requests of that node's pods to what they use, or move some away.`,
-    );
+    const advice = `Container ${name} may have been killed because its node ran out, and not at its own limit: ${pressure}. A higher limit would not help. Set the requests of that node's pods to what they use, or move some away.`;
+    throw new Refused("NodePressure", advice);
   }
   const raise = { workload, template, growth, leastStableMs: timeToOutlast(kill) };
   return yield* planRaise(context, raise, ranges, replicasOf(workload, pods));

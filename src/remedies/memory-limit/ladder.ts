@@ -7,8 +7,6 @@ import type { Workload } from "../../workloads/workload.ts";
 import { type RemedyContext, templatePath } from "../remedy.ts";
 import { type Growth, requestFollows, resourcesOf, sizeOf } from "./footprint.ts";
 
-// Pure: the limits to try, and how high they may go.
-
 export interface Ceiling {
   /** Such as "LimitRange small". */
   name: string;

@@ -13,19 +13,15 @@ export function noLimit({ pod, evidence, diagnosis }: RemedyContext): Refused {
   if (!sizeOf(resources).limit) {
     return new Refused("NodePressure", `There is no limit for podmend to raise. ${diagnosis.advice}`);
   }
-  return new Refused(
-    "PodLevelLimit",
-    `Container ${evidence.container.name} has no limit of its own, and shares the pod's resources.limits.memory of ${resources?.limits?.memory}. Raise that, or find which container uses it up.`,
-  );
+  const advice = `Container ${evidence.container.name} has no limit of its own, and shares the pod's resources.limits.memory of ${resources?.limits?.memory}. Raise that, or find which container uses it up.`;
+  return new Refused("PodLevelLimit", advice);
 }
 
 export function otherSize({ evidence, workload, pod }: RemedyContext): Refused {
   const { kind, namespace } = workload.ref;
   const ofJob = ` podmend never deletes a Job. To be rid of it, run: kubectl -n ${namespace} delete job ${controllerOf(pod)?.name}`;
-  return new Refused(
-    "OutdatedPod",
-    `Container ${evidence.container.name} is killed only in pods whose memory is not what the ${kind} gives it today. They come from an earlier template, or a webhook or a resize has changed them.${kind === "CronJob" ? ofJob : ""}`,
-  );
+  const advice = `Container ${evidence.container.name} is killed only in pods whose memory is not what the ${kind} gives it today. They come from an earlier template, or a webhook or a resize has changed them.${kind === "CronJob" ? ofJob : ""}`;
+  return new Refused("OutdatedPod", advice);
 }
 
 export function atCeiling({ container, limit }: Growth, { name, advice }: Ceiling): Refused {
@@ -70,10 +66,8 @@ function checkAutoscaler({ metadata, spec = {} }: Autoscaler, { workload, eviden
     controlledValues === "RequestsOnly"
       ? "It sets only the request, so raise the limit yourself, or set its controlledValues to RequestsAndLimits."
       : "If it does not raise the limit enough, check its minAllowed and maxAllowed.";
-  throw new Refused(
-    "ManagedByAutoscaler",
-    `VerticalPodAutoscaler ${metadata.name} manages the memory of container ${name}, so podmend leaves it alone. ${remedy}`,
-  );
+  const advice = `VerticalPodAutoscaler ${metadata.name} manages the memory of container ${name}, so podmend leaves it alone. ${remedy}`;
+  throw new Refused("ManagedByAutoscaler", advice);
 }
 
 export async function checkNoAutoscaler(context: RemedyContext): Promise<void> {
@@ -88,9 +82,7 @@ export async function checkNoAutoscaler(context: RemedyContext): Promise<void> {
     if (!isStatus(error, 403, 404)) throw error;
     // The API server also forbids what it does not serve.
     if (error.status === 404 || !(await kube.get(THEIR_CRD))) return;
-    throw new Refused(
-      "MissingPermission",
-      `podmend cannot tell whether a VerticalPodAutoscaler manages it: ${error.message}. ${diagnosis.advice}`,
-    );
+    const advice = `podmend cannot tell whether a VerticalPodAutoscaler manages it: ${error.message}. ${diagnosis.advice}`;
+    throw new Refused("MissingPermission", advice);
   }
 }

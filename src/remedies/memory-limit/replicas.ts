@@ -1,4 +1,5 @@
 // Pure: how many of a workload's pods there are at once.
+import type { V1CronJobSpec, V1DaemonSetSpec, V1DeploymentSpec } from "@kubernetes/client-node";
 import type { Pod } from "../../model/objects.ts";
 import { hasEnded } from "../../workloads/containers.ts";
 import type { Workload } from "../../workloads/workload.ts";
@@ -11,17 +12,7 @@ export interface Replicas {
   surge: number;
 }
 
-interface Strategy {
-  type?: string;
-  rollingUpdate?: { maxSurge?: number | string };
-}
-
-interface Spec {
-  strategy?: Strategy;
-  updateStrategy?: Strategy;
-  concurrencyPolicy?: string;
-  jobTemplate?: { spec?: { parallelism?: number } };
-}
+type Spec = Partial<V1DeploymentSpec & V1DaemonSetSpec & V1CronJobSpec>;
 
 export function replicasOf({ object, rollout }: Workload, listed: Pod[]): Replicas {
   const { strategy, updateStrategy, concurrencyPolicy, jobTemplate } = (object as { spec?: Spec }).spec ?? {};

@@ -6,6 +6,7 @@ import type { Json, Node, NodeSelectorTerm, Pod } from "../../model/objects.ts";
 import type { FieldChange, Plan } from "../../model/plan.ts";
 import { formatPlatform } from "../../registry/platform.ts";
 import { formatReference, type ImageReference, parseReference } from "../../registry/reference.ts";
+import { allContainers } from "../../workloads/containers.ts";
 import { nodePlatforms, platformOf } from "../../workloads/nodes.ts";
 import { canLandOnNow, isEmptyTerm, requiredTerms } from "../../workloads/scheduling.ts";
 import { volumeObjection } from "../../workloads/volumes.ts";
@@ -25,9 +26,7 @@ export function someReplicaIsReady({ nodes, platform, container }: PodSearchScop
     nodes.filter((node) => platformOf(node).architecture === platform.architecture).map((node) => node.metadata.name),
   );
   return pods.some(({ spec, status }) => {
-    const hasImage = [...spec.containers, ...(spec.initContainers ?? [])].some(
-      ({ image }) => image === container.image,
-    );
+    const hasImage = allContainers(spec).some(({ image }) => image === container.image);
     const sharesFailure = hasImage && failingNodes.has(spec.nodeName ?? "");
     return !sharesFailure && status?.conditions?.some((each) => each.type === "Ready" && each.status === "True");
   });

@@ -52,19 +52,16 @@ export function successOf({ context, helmChart }: Install): HelmInstalls {
 /** Nothing would show that a repair worked unless Helm runs again. */
 export async function checkHelmRunsAgain({ context: { workload, pod, kube }, helmChart }: Install): Promise<void> {
   if (workload.ref.kind === "Pod" && hasEnded(pod)) {
-    throw new Refused(
-      "PodEnded",
-      "The pod has ended, so Helm will not run again. Create it again with restartPolicy OnFailure, and podmend can repair the CRDs while it retries.",
-    );
+    const advice =
+      "The pod has ended, so Helm will not run again. Create it again with restartPolicy OnFailure, and podmend can repair the CRDs while it retries.";
+    throw new Refused("PodEnded", advice);
   }
   const ownJob = workload.ref.kind === "Job" ? (workload.object as Job) : undefined;
   const job = helmChart ? await kube.get<Job>(installJobOf(helmChart.metadata)) : ownJob;
   if (!job || !hasCondition(job, "Failed")) return;
   const again = helmChart ? "Delete it, and k3s makes a new one" : "Create it again with a higher backoffLimit";
-  throw new Refused(
-    "JobFailed",
-    `Job ${job.metadata.name} has given up, so Helm will not run again. ${again}: podmend can repair the CRDs while that retries.`,
-  );
+  const advice = `Job ${job.metadata.name} has given up, so Helm will not run again. ${again}: podmend can repair the CRDs while that retries.`;
+  throw new Refused("JobFailed", advice);
 }
 
 /** A pod can print any error, so podmend does for it only what it could do itself. */
@@ -73,9 +70,7 @@ export async function checkPodIsAllowed({ context: { pod, kube, policy } }: Inst
   const account = { namespace: pod.metadata.namespace ?? "", name: pod.spec.serviceAccountName || "default" };
   for (const name of names) {
     if (await kube.canServiceAccount(account, { verb, ...resourceOf(CRDS), name })) continue;
-    throw new Refused(
-      "PodNotAllowed",
-      `Service account ${account.namespace}/${account.name} may not ${verb} CRD ${name}, so podmend will not do that for it. If this pod is meant to install the CRD, grant it that right.`,
-    );
+    const advice = `Service account ${account.namespace}/${account.name} may not ${verb} CRD ${name}, so podmend will not do that for it. If this pod is meant to install the CRD, grant it that right.`;
+    throw new Refused("PodNotAllowed", advice);
   }
 }

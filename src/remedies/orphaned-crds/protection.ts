@@ -55,10 +55,8 @@ async function protectionOf(install: Install, atRisk: string[]): Promise<Protect
     return await byFailurePolicy(context, helmChart, jobSpec, danger);
   }
   if (!mayUninstall(install)) return { steps: [] };
-  throw new Refused(
-    "MayUninstall",
-    `${danger} Run Helm without --atomic, --rollback-on-failure and --cleanup-on-fail, with every argument in the pod's spec, and with no uninstall or other program beside it in the pod.`,
-  );
+  const advice = `${danger} Run Helm without --atomic, --rollback-on-failure and --cleanup-on-fail, with every argument in the pod's spec, and with no uninstall or other program beside it in the pod.`;
+  throw new Refused("MayUninstall", advice);
 }
 
 /** The next run may come from the template, which can differ from the pod that failed. */

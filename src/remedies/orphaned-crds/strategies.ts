@@ -97,10 +97,8 @@ async function checkNotRecreated({ context: { kube }, command }: Install, names:
     const files = await readChart(kube, source ?? {});
     const recreated = files && preinstalledCrds(files).find((name) => names.includes(name));
     if (!recreated) return;
-    throw new Refused(
-      "WouldReturn",
-      `${installer} keeps failing, and each try would create CRD ${recreated} again from its chart's crds folder. Repair that install first, or use the strategy Adopt.`,
-    );
+    const advice = `${installer} keeps failing, and each try would create CRD ${recreated} again from its chart's crds folder. Repair that install first, or use the strategy Adopt.`;
+    throw new Refused("WouldReturn", advice);
   };
   await check("This install", { chart: command?.chart });
   for await (const chart of loopingHelmCharts(kube)) await check(describeRef(refOf(chart)), chart.spec);

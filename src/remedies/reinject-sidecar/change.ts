@@ -1,9 +1,10 @@
 // Whether the injector has changed since the failing pod was made, and when.
+import type { V1DaemonSetStatus, V1DeploymentStatus } from "@kubernetes/client-node";
 import type { KubeReader } from "../../kube/access.ts";
 import { describeRef, refOf } from "../../kube/refs.ts";
 import { selectorText } from "../../kube/selectors.ts";
 import type { ServiceFacts } from "../../model/evidence.ts";
-import type { JsonObject, KubeObject, ObjectCondition, ObjectRef, Pod } from "../../model/objects.ts";
+import type { JsonObject, KubeObject, ObjectRef, Pod, Wire } from "../../model/objects.ts";
 import { Refused } from "../../model/refused.ts";
 import { hasEnded, timeOf } from "../../workloads/containers.ts";
 import { childrenOf, type Templated } from "../../workloads/kinds/templated.ts";
@@ -46,25 +47,15 @@ export async function changeOf(context: RemedyContext, injector: Injector, now: 
     return { at: madeAt, key: `${injector.name} ${name} ${image}`, what: `${injector.name} began to inject ${image}` };
   }
   const noRollout = rollout ? `${describeRef(rollout.workload)} has had no new rollout, and ` : "";
-  throw new Refused(
-    "InjectorUnchanged",
-    `Container ${name} comes from ${injector.name}, which shows no change since the pod was made: ${noRollout}podmend found no newer pod that runs another image from it. Correct the injector's settings, and podmend will replace the pods.`,
-  );
+  const advice = `Container ${name} comes from ${injector.name}, which shows no change since the pod was made: ${noRollout}podmend found no newer pod that runs another image from it. Correct the injector's settings, and podmend will replace the pods.`;
+  throw new Refused("InjectorUnchanged", advice);
 }
 
 // The first kind of evidence: since when the workload behind the injector's Service has run its present template.
 
 export type InjectorRollout = { workload: ObjectRef } & ({ isUnderWay: true } | { isUnderWay: false; since: number });
 
-interface Progress {
-  replicas?: number;
-  updatedReplicas?: number;
-  availableReplicas?: number;
-  desiredNumberScheduled?: number;
-  updatedNumberScheduled?: number;
-  conditions?: ObjectCondition[];
-}
-type Server = Templated<unknown, Progress>;
+type Server = Templated<unknown, Partial<Wire<V1DeploymentStatus & V1DaemonSetStatus>>>;
 
 const MAX_PODS = 100;
 const MAX_CONTROLLERS = 5;

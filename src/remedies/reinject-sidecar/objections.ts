@@ -1,6 +1,6 @@
 // Pure: where replacing pods cannot help or would do harm, whatever the injector has done.
 import type { Cause } from "../../api/finding.ts";
-import type { Container, Pod, PodSpec } from "../../model/objects.ts";
+import type { Pod, PodSpec } from "../../model/objects.ts";
 import { Refused } from "../../model/refused.ts";
 import { containersOf, timeOf } from "../../workloads/containers.ts";
 import { failingContainers } from "../../workloads/failures.ts";
@@ -59,17 +59,13 @@ export function checkReplaceable({ workload, diagnosis, evidence, pod }: RemedyC
     throw new Refused("OutsideCause", advice);
   }
   if (!REMAKES_ITS_PODS.includes(workload.ref.kind)) {
-    throw new Refused(
-      "NotReplaceable",
-      `Container ${name} is injected, and podmend never deletes a bare pod, a static pod or a Job's pod. Correct the injector, then make the pod anew.`,
-    );
+    const advice = `Container ${name} is injected, and podmend never deletes a bare pod, a static pod or a Job's pod. Correct the injector, then make the pod anew.`;
+    throw new Refused("NotReplaceable", advice);
   }
   const [key] = Object.entries(ownEntries(pod, "annotations")).find(([, value]) => value === image) ?? [];
   if (key === undefined || !OF_IMAGE.includes(diagnosis.cause)) return;
-  throw new Refused(
-    "ImageChosenByPod",
-    `The annotation ${key} asks for ${image}, so a new pod would get it again. Change that annotation in the ${workload.ref.kind}'s template.`,
-  );
+  const advice = `The annotation ${key} asks for ${image}, so a new pod would get it again. Change that annotation in the ${workload.ref.kind}'s template.`;
+  throw new Refused("ImageChosenByPod", advice);
 }
 
 /** A volume of the template that ends with the pod, and to which the application has had the chance to write. */

@@ -65,25 +65,19 @@ export function checkNoMigration(context: RemedyContext, rollout: FailingRollout
     const isSameProgram = now !== undefined && startsSameProgram(now, then);
     const volume = now && !isSameProgram && writableVolume(now, revision.template.spec);
     if (!volume) continue;
-    throw new Refused(
-      "MayHaveMigratedData",
-      `Container ${name} of revision ${revision.number} ${revision === rollout.newest ? "has" : "may have"} run another program than revision ${previous.number}'s on the volume ${volume}, and may have migrated its data. Back the volume up, and see that the old version can read it, before you roll back.`,
-    );
+    const advice = `Container ${name} of revision ${revision.number} ${revision === rollout.newest ? "has" : "may have"} run another program than revision ${previous.number}'s on the volume ${volume}, and may have migrated its data. Back the volume up, and see that the old version can read it, before you roll back.`;
+    throw new Refused("MayHaveMigratedData", advice);
   }
 }
 
 function checkLog({ cause }: Diagnosis, { container, log }: ContainerEvidence): void {
   if (cause === "DataIncompatible") {
-    throw new Refused(
-      "DataIncompatible",
-      `Container ${container.name} cannot use its data, and an older version could damage it, so podmend does not roll back.`,
-    );
+    const advice = `Container ${container.name} cannot use its data, and an older version could damage it, so podmend does not roll back.`;
+    throw new Refused("DataIncompatible", advice);
   }
   if (log.state === "present" || log.state === "absent") return;
-  throw new Refused(
-    "NotProved",
-    `podmend rolls back only once the log of container ${container.name} has shown no trouble with its data, and could not read it.`,
-  );
+  const advice = `podmend rolls back only once the log of container ${container.name} has shown no trouble with its data, and could not read it.`;
+  throw new Refused("NotProved", advice);
 }
 
 /** A rollback takes every container back, so what any of them says of its data counts. */

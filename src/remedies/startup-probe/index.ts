@@ -63,22 +63,16 @@ async function* plans(context: RemedyContext): Plans {
   const fault = faultOf(guard.probe, container, workload.podSpec, killed.failures);
   if (fault) throw new Refused("WrongProbe", `${theProbe} ${fault}, so more time would not help. Correct the probe.`);
   if (!repair) {
-    throw new Refused(
-      "AtMaximum",
-      `${theProbe} already allows ${allowanceOf(guard.probe)} seconds, and spec.remedies.startupProbe.maxStartup is ${maxStartup}. ${checkIt} If it does need longer, raise maxStartup.`,
-    );
+    const advice = `${theProbe} already allows ${allowanceOf(guard.probe)} seconds, and spec.remedies.startupProbe.maxStartup is ${maxStartup}. ${checkIt} If it does need longer, raise maxStartup.`;
+    throw new Refused("AtMaximum", advice);
   }
   if (killed.failures.length === 0) {
-    throw new Refused(
-      "NotProved",
-      `No Event of the pod says how the ${guard.field} fails, so it may be wrong. ${diagnosis.advice}`,
-    );
+    const advice = `No Event of the pod says how the ${guard.field} fails, so it may be wrong. ${diagnosis.advice}`;
+    throw new Refused("NotProved", advice);
   }
   if (workload.rollout.style === "inPlace") {
-    throw new Refused(
-      "BarePod",
-      `A pod's probes cannot be changed. Make Pod ${workload.ref.name} anew, with a startupProbe that gives container ${name} longer than ${allowanceOf(guard.probe)} seconds.`,
-    );
+    const advice = `A pod's probes cannot be changed. Make Pod ${workload.ref.name} anew, with a startupProbe that gives container ${name} longer than ${allowanceOf(guard.probe)} seconds.`;
+    throw new Refused("BarePod", advice);
   }
   yield repair;
 }

@@ -94,10 +94,8 @@ export async function moveValues(request: MoveRequest): Promise<Move> {
   const [own, config] = [request.chart.spec ?? {}, request.config?.spec ?? {}];
   const references = own.valuesSecrets ?? [];
   if (references.length > 0 && !request.configHoldsSecrets) {
-    throw new Refused(
-      "ValuesSecrets",
-      "A HelmChartConfig of this k3s has no spec.valuesSecrets to move the HelmChart's to.",
-    );
+    const advice = "A HelmChartConfig of this k3s has no spec.valuesSecrets to move the HelmChart's to.";
+    throw new Refused("ValuesSecrets", advice);
   }
   const [ownInline, configInline] = [inlineLayers(own, "HelmChart"), inlineLayers(config, "HelmChartConfig")];
   const [ownSecret, configSecret] = [await secretLayers(request, own), await secretLayers(request, config)];

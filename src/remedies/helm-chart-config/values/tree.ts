@@ -81,10 +81,8 @@ export function treeOf(leaves: Leaf[]): Values {
   const values: Values = new Map();
   for (const { origin, path, value } of leaves) {
     if (place(values, path, value)) continue;
-    throw new Refused(
-      "UntranslatableValues",
-      `For the packaged chart, the key ${keyName(origin)} clashes with another key at ${keyName(path)}; keep one of them.`,
-    );
+    const advice = `For the packaged chart, the key ${keyName(origin)} clashes with another key at ${keyName(path)}; keep one of them.`;
+    throw new Refused("UntranslatableValues", advice);
   }
   return values;
 }
