@@ -5,7 +5,6 @@ import type { FieldChange, FieldPath } from "../../model/plan.ts";
 import { isMap } from "../../plan/fields.ts";
 import { allContainers } from "../../workloads/containers.ts";
 import type { Revision } from "./history.ts";
-import { isMap } from "../../plan/fields.ts";
 
 const CONTAINER = String.raw`\.spec\.(containers|initContainers)`;
 /**
