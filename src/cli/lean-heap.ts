@@ -1,6 +1,6 @@
 // Imported before all else. V8's defaults trade memory for throughput, and the operator mostly waits.
 // Set here and not in NODE_OPTIONS, so that they hold however it is started.
-// Listing and watching 10,000 pods of 7 kB, they take 18 MiB off the peak RSS.
+// Listing and watching 10,000 pods of 7 kB, they take 14 MiB off the peak RSS.
 import { setFlagsFromString } from "node:v8";
 
 if (process.argv[2] === "run") {

@@ -1,5 +1,6 @@
 // Most pods are healthy, and most of a pod is its spec and managed fields. Those are not worth parsing:
-// without them, 10,000 pods of 7 kB take 1.6 s of CPU to list instead of 2.9 s, and 0.6 s to watch instead of 2.0 s.
+// without them, 10,000 pods of 7 kB take 1.7 s of CPU to list instead of 2.4 s, and 0.6 s to watch instead of 1.3 s.
+// The price is about 10 MiB of peak RSS during a list.
 import { LONG_RUN_MS } from "../workloads/failures.ts";
 import type { ContainerStatus, Pod } from "../model/objects.ts";
 import { timeOf } from "../workloads/containers.ts";

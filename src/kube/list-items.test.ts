@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { SEEDED } from "../../test/support/objects.ts";
-import { decodePage, splitList } from "./decode.ts";
+import { decodePage } from "./decode.ts";
+import { splitList } from "./list-items.ts";
 
 const PODS = { apiVersion: "v1", kind: "Pod" };
 const awkward = fc.constantFrom('"items":[', '\\"', "\\", "}]", "[{", "é→", "items");
