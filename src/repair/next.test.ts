@@ -1,0 +1,88 @@
+import { describe, expect, it } from "vitest";
+import {
+  attempt,
+  controller,
+  crashing,
+  imagePlan,
+  NOW,
+  object,
+  pod,
+  policy,
+  record,
+} from "../../test/support/objects.ts";
+import { problemsOf } from "../analysis/problems.ts";
+import { actionAnnotation } from "../api/names.ts";
+import { hashOf } from "../plan/plans.ts";
+import { workloadOf } from "../workloads/adapters.ts";
+import { type CachedAnalysis, next, nextOfActive, type State } from "./next.ts";
+
+const workload = workloadOf(controller("Deployment"));
+const namespace = object("v1", "Namespace", "shop");
+const diagnosis = {
+  cause: "WrongArchitecture",
+  confidence: "Confirmed",
+  lasting: true,
+  summary: "",
+  advice: "",
+} as const;
+const analysis = { diagnosis, correlation: {}, gaps: [], isBenign: false, plan: imagePlan() };
+const proposal = attempt({ phase: "AwaitingApproval", planHash: hashOf(imagePlan()) });
+const proposed = (more = {}) => ({ record: { ...record(), proposals: [{ ...proposal, ...more }] } });
+const busy = {
+  policy: "default",
+  phase: "Verifying" as const,
+  startedAt: NOW,
+  countsTowardConcurrency: true,
+  awaits: [],
+};
+const FULL = { budgets: { usageOf: () => [busy, busy, busy], isStorm: () => false, isShared: () => false } };
+const MISSING = { rights: { checkedAt: NOW, missing: { reason: "MissingPermission", advice: "" } } } as const;
+
+function stateOf(mode: string, more: Partial<State> = {}, cache: Partial<CachedAnalysis> = {}): State {
+  const policies = [policy({ mode })];
+  const { problems } = problemsOf({ workload, namespace, pods: [pod({ app: crashing(3) })], policies, now: NOW });
+  const cached = { analysis, isFresh: true, staleAt: Infinity, rights: { checkedAt: NOW }, ...cache };
+  return {
+    ...{ workload, namespace, policies, record: record(), dryRun: false, canRecord: true, now: NOW },
+    problems: problems.map((problem) => ({ problem, cached })),
+    budgets: { ...FULL.budgets, usageOf: () => [] },
+    ...more,
+  };
+}
+
+// biome-ignore format: a table
+it.each<[string, State, string, string]>([
+  ["Auto begins", stateOf("Auto"), "begin", "fix"],
+  ["DryRun only reports", stateOf("DryRun"), "none", "wouldFix"],
+  ["--dry-run overrides Auto", stateOf("Auto", { dryRun: true }), "none", "wouldFix"],
+  ["Approve proposes", stateOf("Approve"), "propose", "fix"],
+  ["Approve waits", stateOf("Approve", proposed()), "none", "AwaitingApproval"],
+  ["Approve begins what is approved", stateOf("Approve", proposed({ approved: true })), "begin", "fix"],
+  ["the approval of another plan counts for nothing", stateOf("Approve", proposed({ approved: true, planHash: "other" })), "propose", "fix"],
+  ["an annotation comes first", stateOf("Approve", { ...proposed(), annotations: new Map([[proposal.name, { [actionAnnotation("reject")]: proposal.planHash }]]) }), "update", "fix"],
+  ["an approval lifts no budget", stateOf("Approve", { ...proposed({ approved: true }), ...FULL }), "none", "Budget"],
+  ["DryRun meets the budgets too", stateOf("DryRun", FULL), "none", "Budget"],
+  ["an old plan is made again", stateOf("Auto", {}, { isFresh: false }), "reanalyze", "fix"],
+  ["Auto checks its rights in each pass", stateOf("Auto", {}, { rights: { checkedAt: NOW - 1 } }), "checkRights", "fix"],
+  ["DryRun checks them", stateOf("DryRun", {}, { rights: undefined }), "checkRights", "wouldFix"],
+  ["but only once", stateOf("DryRun", {}, { rights: { checkedAt: NOW - 1 } }), "none", "wouldFix"],
+  ["a missing right blocks a proposal", stateOf("Approve", {}, MISSING), "none", "MissingPermission"],
+  ["an unreadable record blocks", stateOf("Auto", { recordRefusal: { reason: "RecordUnreadable", advice: "" } }), "none", "RecordUnreadable"],
+  ["one repair runs at a time", stateOf("Auto", { record: record(attempt()) }), "none", "RepairInProgress"],
+])("%s", (_, state, actionKind, outcome) => {
+  const { action, decisions } = next(state);
+  expect([action.kind, ...decisions.map((each) => (each.kind === "blocked" ? each.blocked.reason : each.kind))]).toEqual([actionKind, outcome]);
+});
+
+describe("an attempt that is applying its steps", () => {
+  const applying = attempt({ phase: "Applying" });
+  const takenBack = expect.objectContaining({ phase: "Reverting", endsAs: "Superseded" });
+
+  it.each<[string, State, unknown]>([
+    ["goes on in Auto", stateOf("Auto"), "advance"],
+    ["pauses in DryRun", stateOf("DryRun"), "pause"],
+    ["pauses when it cannot be recorded", stateOf("Auto", { canRecord: false }), "pause"],
+    ["is taken back when the mode becomes Approve", stateOf("Approve"), takenBack],
+    ["is taken back when its policy is deleted", stateOf("Auto", { policies: [] }), takenBack],
+  ])("%s", (_, state, expected) => expect(nextOfActive(applying, state)).toEqual(expected));
+});
