@@ -26,7 +26,7 @@ describe("a real registry", () => {
     });
     expect(await reader.inspect(reference, { os: "linux", architecture: "arm" }, {})).toEqual({
       ok: true,
-      value: { digest, platforms: [AMD64, ARM64] },
+      value: { digest, platforms: [AMD64, ARM64], isIndex: true },
     });
   });
 
