@@ -4,27 +4,21 @@ import { gatherEvidence } from "../evidence/cluster.ts";
 import { lookUpHelm } from "../evidence/helm.ts";
 import { imagesOf, proveImage, statusLagsSpec, unproved } from "../evidence/images.ts";
 import { partOf } from "../kube/parts.ts";
-import type { KubeReader } from "../kube/access.ts";
 import { refOf } from "../kube/refs.ts";
 import type { ContainerEvidence, Lookup } from "../model/evidence.ts";
-import type { ImageReader } from "../model/image.ts";
 import type { KubeObject } from "../model/objects.ts";
 import type { PodContainer } from "../workloads/containers.ts";
+import type { AnalysisTools } from "./analyzer.ts";
 
-export interface ExamineTools {
-  kube: KubeReader;
-  registry: { readerFor(pullSecrets: string[]): ImageReader };
-}
-
-export interface Examination extends DiagnosedEvidence {
+export interface DiagnosedSample extends DiagnosedEvidence {
   sample: PodContainer;
 }
 
-export async function examine(
-  { kube, registry }: ExamineTools,
+export async function collectEvidence(
+  { kube, registry }: AnalysisTools,
   target: KubeObject,
   sample: PodContainer,
-): Promise<Examination> {
+): Promise<DiagnosedSample> {
   const {
     metadata: { namespace = "" },
     spec: { serviceAccountName = "default" },

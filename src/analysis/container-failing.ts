@@ -20,10 +20,10 @@ import { cannotPull, isStarting } from "../workloads/failures.ts";
 import { startsSameProgram } from "../workloads/revisions.ts";
 import type { Workload } from "../workloads/workload.ts";
 import type { Analysis, AnalysisRequest, AnalysisTools, Analyzer } from "./analyzer.ts";
-import { type Examination, examine } from "./collect-evidence.ts";
+import { type DiagnosedSample, collectEvidence } from "./collect-evidence.ts";
 import { planFor } from "./planning.ts";
 import type { HandledProblem } from "./problems.ts";
-import { caseOf } from "./remedy-context.ts";
+import { remedyContextOf } from "./remedy-context.ts";
 
 /** For a container that cannot restart, this much time stands for one of `minRestarts`. */
 const MS_PER_RESTART = 5000;
@@ -56,17 +56,17 @@ export function samplesOf(
   return [...samples.values()].slice(0, MAX_SAMPLES);
 }
 
-function isSlowStart({ evidence: { status, events } }: Examination): boolean {
+function isSlowStart({ evidence: { status, events } }: DiagnosedSample): boolean {
   return isStarting(status) && !showsStall(events);
 }
 
 async function analyze(tools: AnalysisTools, request: AnalysisRequest<ContainerFailing>): Promise<Analysis> {
   const { problem, workload } = request;
   const [policy, samples] = [problem.policy.spec, samplesOf(problem, workload)];
-  const examinations = await Promise.all(samples.map((sample) => examine(tools, workload.object, sample)));
-  const doubt = (found: Examination): number =>
+  const diagnosed = await Promise.all(samples.map((sample) => collectEvidence(tools, workload.object, sample)));
+  const doubt = (found: DiagnosedSample): number =>
     isSlowStart(found) ? CONFIDENCES.length : CONFIDENCES.indexOf(found.diagnosis.confidence);
-  const surest = examinations.reduce((best, other) => (doubt(other) < doubt(best) ? other : best));
+  const surest = diagnosed.reduce((best, other) => (doubt(other) < doubt(best) ? other : best));
   const { diagnosis, evidence } = surest;
   const known = {
     diagnosis,
@@ -75,9 +75,7 @@ async function analyze(tools: AnalysisTools, request: AnalysisRequest<ContainerF
     isBenign: isSlowStart(surest),
   };
   try {
-    const result = await planFor(REMEDIES, policy, diagnosis, () =>
-      caseOf(tools, { ...request, policy, samples }, surest),
-    );
+    const result = await planFor(REMEDIES, policy, diagnosis, () => remedyContextOf(tools, request, surest));
     if (!("steps" in result)) return { ...known, refusal: result };
     return { ...known, plan: result, source: await findSource(tools.kube, workload.object, result) };
   } catch (error) {

@@ -1,10 +1,8 @@
 // What a remedy is told of a failure, once its pod is known to speak for the workload.
-import type { PolicySpec } from "../api/policy.ts";
 import { imagesOf } from "../evidence/images.ts";
 import type { KubeReader } from "../kube/access.ts";
 import type { ImageReader } from "../model/image.ts";
-import type { Labels, Node } from "../model/objects.ts";
-import type { Plan, Refusal } from "../model/plan.ts";
+import type { Refusal } from "../model/plan.ts";
 import { banOf, gaveTemplate } from "../plan/plans.ts";
 import type { RemedyContext } from "../remedies/remedy.ts";
 import { containerNamed, containersOf, isReady, type PodContainer, timeOf } from "../workloads/containers.ts";
@@ -12,24 +10,8 @@ import { findInjector } from "../workloads/injectors.ts";
 import { claimsBuiltInOwner, controllerOf, traceLineage } from "../workloads/owners.ts";
 import { originOf, startsSameProgram } from "../workloads/revisions.ts";
 import type { Workload } from "../workloads/workload.ts";
-import type { Examination, ExamineTools } from "./collect-evidence.ts";
-
-export interface AssessTools extends ExamineTools {
-  nodes: () => Promise<Node[]>;
-}
-
-export interface Question {
-  workload: Workload;
-  namespaceLabels: Labels;
-  policy: PolicySpec;
-  /** Pods that fail in different manners. At least one. */
-  samples: PodContainer[];
-  bannedPlans: string[];
-  /** The plans of this workload that were undone. */
-  takenBack?: Plan[];
-  /** Each run may fail for a new reason, so an answer holds for one run only. */
-  afterEveryRun?: boolean;
-}
+import type { AnalysisRequest, AnalysisTools } from "./analyzer.ts";
+import type { DiagnosedSample } from "./collect-evidence.ts";
 
 /** Most remedies read no image, and so need no pull secret read for them. */
 function onFirstUse(open: () => Promise<ImageReader>): ImageReader {
@@ -42,13 +24,13 @@ function onFirstUse(open: () => Promise<ImageReader>): ImageReader {
   };
 }
 
-export async function caseOf(
-  tools: AssessTools,
-  question: Question,
-  found: Examination,
+export async function remedyContextOf(
+  tools: AnalysisTools,
+  request: AnalysisRequest,
+  found: DiagnosedSample,
 ): Promise<RemedyContext | Refusal> {
   const { kube, registry, nodes } = tools;
-  const { workload, policy, namespaceLabels, bannedPlans, takenBack = [] } = question;
+  const { workload, problem, namespaceLabels, bannedPlans, takenBack = [] } = request;
   const { sample, evidence, diagnosis } = found;
   if (!workload.rollout.observed) return NOT_OBSERVED;
   const lineage = await traceLineage(kube, sample.pod);
@@ -62,7 +44,7 @@ export async function caseOf(
     evidence,
     pod,
     workload,
-    policy,
+    policy: problem.policy.spec,
     kube,
     nodes,
     namespaceLabels,

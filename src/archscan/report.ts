@@ -1,5 +1,5 @@
 import { CONFIDENCES } from "../api/finding.ts";
-import { findingId } from "../findings/findings.ts";
+import { findingId } from "../findings/finding.ts";
 import { reported } from "../findings/report.ts";
 import { describeRef, refKey } from "../kube/refs.ts";
 import { groupsOf } from "../model/group-by.ts";

@@ -5,7 +5,7 @@ import type { Pod } from "../model/objects.ts";
 import { changesPutBack } from "../plan/plans.ts";
 import { type Decision, pauseOf, type State } from "../repair/next.ts";
 import { type Attempt, DAY_MS, isActive, lastAttemptOn, openProposal } from "../repair/record.ts";
-import { type Entry, isOpen } from "./board.ts";
+import { type FindingEntry, isOpen } from "./store.ts";
 import {
   activeFinding,
   type Draft,
@@ -13,9 +13,9 @@ import {
   openFinding,
   repairedFinding,
   revertedFinding,
-  type Subject,
+  type FindingSubject,
   uncheckedOf,
-} from "./findings.ts";
+} from "./finding.ts";
 import { pendingSourceChange } from "./mitigation.ts";
 
 /** Just after a revert, the restored pods have not had time to fail again. */
@@ -28,15 +28,15 @@ export interface BuildInput {
   pods: Pod[];
   problems: HandledProblem[];
   decisions: Decision[];
-  previous: (key: string) => Entry | undefined;
+  previous: (key: string) => FindingEntry | undefined;
 }
 
 function ofDecision(
   { state: { record }, previous }: BuildInput,
-  subject: Subject,
+  subject: FindingSubject,
   decision: Decision,
   last?: Attempt,
-): Entry<Draft> | undefined {
+): FindingEntry<Draft> | undefined {
   const { kind, problem, cached } = decision;
   const before = previous(problem.key);
   const wasOpen = before !== undefined && isOpen(before.finding);
@@ -62,7 +62,7 @@ function ofDecision(
     : undefined;
 }
 
-async function entryOf(input: BuildInput, key: string): Promise<Entry<Draft> | undefined> {
+async function entryOf(input: BuildInput, key: string): Promise<FindingEntry<Draft> | undefined> {
   const { workload, record, now } = input.state;
   const problem = input.problems.find((each) => each.key === key);
   const last = lastAttemptOn(record, workload.ref, key);
@@ -85,7 +85,7 @@ async function entryOf(input: BuildInput, key: string): Promise<Entry<Draft> | u
 }
 
 /** One finding for each problem that exists or was repaired. */
-export async function buildFindings(input: BuildInput): Promise<Entry<Draft>[]> {
+export async function buildFindings(input: BuildInput): Promise<FindingEntry<Draft>[]> {
   const { record, policies } = input.state;
   const keys = new Set(
     [...input.problems, ...record.attempts.flatMap(({ repaired }) => repaired)].map(({ key }) => key),

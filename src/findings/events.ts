@@ -6,8 +6,8 @@ import { WorkQueue } from "../kube/queue.ts";
 import { describeRef, refKey } from "../kube/refs.ts";
 import type { KubeObject, ObjectRef } from "../model/objects.ts";
 import { shortHash } from "../plan/plans.ts";
-import { clip, timestampOf } from "./board.ts";
-import type { Notice } from "./notices.ts";
+import { clip, timestampOf } from "./store.ts";
+import type { EventMessage } from "./event-messages.ts";
 
 /** The API server drops an Event after an hour. */
 const REFRESH_MS = 50 * 60_000;
@@ -16,7 +16,7 @@ const MAX_PENDING = 2000;
 const MAX_TARGETS = 5000;
 const MAX_PER_TARGET = 100;
 
-interface Event extends KubeObject, Notice {
+interface Event extends KubeObject, EventMessage {
   involvedObject: ObjectRef;
   count: number;
   firstTimestamp: string;
@@ -46,13 +46,13 @@ export class EventRecorder {
   }
 
   /** For something that has just happened. */
-  announce(target: ObjectRef, policy: ObjectRef | undefined, notice: Notice): void {
-    for (const event of this.eventsOf(target, policy, notice)) this.enqueue(target, event);
+  announce(target: ObjectRef, policy: ObjectRef | undefined, content: EventMessage): void {
+    for (const event of this.eventsOf(target, policy, content)) this.enqueue(target, event);
   }
 
   /** For something that is still true: written again only just before the API server would forget it. */
-  keepAlive(target: ObjectRef, policy: ObjectRef | undefined, notice: Notice): void {
-    for (const event of this.eventsOf(target, policy, notice)) {
+  keepAlive(target: ObjectRef, policy: ObjectRef | undefined, content: EventMessage): void {
+    for (const event of this.eventsOf(target, policy, content)) {
       const sentAt = this.sentAt.get(refKey(target))?.get(event.metadata.name);
       // After a restart its age is unknown, so it is taken to be half spent.
       if (sentAt === undefined) this.remember(target, event, this.now() - REFRESH_MS / 2);
@@ -73,13 +73,13 @@ export class EventRecorder {
     return this.queue.stop();
   }
 
-  private eventsOf(target: ObjectRef, policy: ObjectRef | undefined, notice: Notice): Event[] {
-    const onTarget = this.eventOf(target, notice);
+  private eventsOf(target: ObjectRef, policy: ObjectRef | undefined, content: EventMessage): Event[] {
+    const onTarget = this.eventOf(target, content);
     if (!policy) return [onTarget];
-    return [onTarget, this.eventOf(policy, { ...notice, message: `${describeRef(target)}: ${notice.message}` })];
+    return [onTarget, this.eventOf(policy, { ...content, message: `${describeRef(target)}: ${content.message}` })];
   }
 
-  private eventOf(involvedObject: ObjectRef, { type, reason, message }: Notice): Event {
+  private eventOf(involvedObject: ObjectRef, { type, reason, message }: EventMessage): Event {
     const prefix = involvedObject.name.slice(0, 200).replace(/[.-]+$/, "");
     const name = `${prefix}.${shortHash([involvedObject, reason, message], 16)}`;
     const time = timestampOf(this.now());

@@ -10,7 +10,7 @@ import type { Labels, ObjectRef } from "../model/objects.ts";
 import { type Attempt, isActive } from "../repair/record.ts";
 import { describeSteps } from "../repair/steps/index.ts";
 import { possibleActions } from "../repair/user-actions.ts";
-import { clip, timestampOf } from "./board.ts";
+import { clip, timestampOf } from "./store.ts";
 
 export const REMEDIATIONS = { apiVersion: API_VERSION, kind: "Remediation" };
 

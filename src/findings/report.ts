@@ -3,8 +3,8 @@ import { type DiagnosedProblem, isWeak, type SavedAnalysis } from "../analysis/s
 import { CONFIDENCES } from "../api/finding.ts";
 import { byRoot, correlate, type Correlated, correlationOf } from "../diagnosis/roots.ts";
 import type { Report, ReportedFinding, Unchecked } from "../model/report.ts";
-import { timestampOf } from "./board.ts";
-import { type Draft, findingId } from "./findings.ts";
+import { timestampOf } from "./store.ts";
+import { type Draft, findingId } from "./finding.ts";
 
 /** One time for all, so that the order of findings does not depend on which was quicker. */
 const STARTED_AT = Date.now();

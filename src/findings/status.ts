@@ -2,7 +2,7 @@ import type { Finding, FindingState } from "../api/finding.ts";
 import { MAX_FINDINGS, type PolicyCondition, type PolicyStatus } from "../api/policy.ts";
 import { byRoot } from "../diagnosis/roots.ts";
 import { describeRef } from "../kube/refs.ts";
-import { isOpen, timestampOf } from "./board.ts";
+import { isOpen, timestampOf } from "./store.ts";
 
 export interface StatusInput {
   generation: number;
@@ -20,7 +20,7 @@ export interface StatusInput {
   now: number;
 }
 
-type Verdict = [status: boolean, reason: string, message: string];
+type ConditionValue = [status: boolean, reason: string, message: string];
 
 /** What needs a person comes first, so that it survives the cut. */
 const ORDER: FindingState[] = [
@@ -55,7 +55,10 @@ function namesOf(findings: Finding[]): string {
   return names.slice(0, NAMED_IN_MESSAGES).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
-function blocked({ suspended, heldToDryRun, stormThreshold, overriders }: StatusInput, findings: Finding[]): Verdict {
+function blocked(
+  { suspended, heldToDryRun, stormThreshold, overriders }: StatusInput,
+  findings: Finding[],
+): ConditionValue {
   if (suspended) return [true, "Suspended", "spec.suspend is true, so nothing is repaired."];
   if (heldToDryRun)
     return [true, "OperatorDryRun", "The operator runs with --dry-run, which overrides this policy's mode."];
@@ -75,7 +78,7 @@ function blocked({ suspended, heldToDryRun, stormThreshold, overriders }: Status
   return [false, "NotBlocked", "Nothing keeps this policy from acting."];
 }
 
-function verdicts(input: StatusInput, findings: Finding[]): Record<PolicyCondition["type"], Verdict> {
+function conditionValues(input: StatusInput, findings: Finding[]): Record<PolicyCondition["type"], ConditionValue> {
   const fixing = findings.filter(({ state }) => state === "Fixing");
   const unattended = findings.filter(
     (finding) =>
@@ -103,7 +106,7 @@ function verdicts(input: StatusInput, findings: Finding[]): Record<PolicyConditi
 export function policyStatus(input: StatusInput): PolicyStatus {
   const findings = input.findings.toSorted(compare);
   const count = (...states: FindingState[]): number => findings.filter(({ state }) => states.includes(state)).length;
-  const conditions = Object.entries(verdicts(input, findings)).map(
+  const conditions = Object.entries(conditionValues(input, findings)).map(
     ([type, [isTrue, reason, message]]): PolicyCondition => {
       const status = isTrue ? "True" : "False";
       const since = input.previous.find((old) => old.type === type && old.status === status)?.lastTransitionTime;

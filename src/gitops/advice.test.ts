@@ -13,7 +13,7 @@ const gitOps = (tool: string): Manager => ({ kind: "gitOps", tool, name: "shop" 
 it.each<[string, Manager, Source, string]>([
   ["Helm", helm, { settings }, "helm rollback web REVISION -n shop"],
   ["k3s", helm, { settings, k3s }, "revert the last change to HelmChart kube-system/web"],
-  ["Argo CD", gitOps("Argo CD"), { place: "the repository shop" }, "revert the commit that made the new revision in the repository shop."],
+  ["Argo CD", gitOps("Argo CD"), { location: "the repository shop" }, "revert the commit that made the new revision in the repository shop."],
   ["Flux", gitOps("Flux HelmRelease"), { settings, helmReleaseApi: "helm.toolkit.fluxcd.io/v2" }, "revert the commit that made the new revision in its source."],
   ["an operator", { kind: "operator", tool: "Cluster" }, {}, "revert the change that made the new revision there."],
 ])("a rollback under %s is made by taking the change back, with no patch", (_name, manager, source, advice) => {

@@ -93,7 +93,7 @@ function inRelease({ namespace = "", name = "" }: Manager, { settings, chart }: 
 }
 
 function howToGoBack({ manager, source = {} }: Fix): string {
-  const { place, k3s } = source;
+  const { location, k3s } = source;
   // k3s would upgrade a release that was rolled back by hand again.
   if (k3s) return `revert the last change to HelmChart ${k3s.namespace}/${k3s.name} or to its HelmChartConfig.`;
   if (manager.tool === "Helm") {
@@ -104,13 +104,13 @@ function howToGoBack({ manager, source = {} }: Fix): string {
   }
   if (manager.kind === "operator") return "revert the change that made the new revision there.";
   const what = manager.kind === "gitOps" ? "commit" : "change";
-  return `revert the ${what} that made the new revision in ${place ?? "its source"}.`;
+  return `revert the ${what} that made the new revision in ${location ?? "its source"}.`;
 }
 
 /** What makes the fix last, to follow a colon. It may end in a command, so nothing should come after it. */
 export function howToKeep(fix: Fix): string {
   const { manager, plan, source = {} } = fix;
-  const { place, takesValues, settings, k3s } = source;
+  const { location, takesValues, settings, k3s } = source;
   if (plan.goesBack) return howToGoBack(fix);
   if (k3s) return inK3s(k3s, settings !== undefined);
   if (manager.tool === "Helm") return inRelease(manager, source);
@@ -118,9 +118,9 @@ export function howToKeep(fix: Fix): string {
   const change = hasPatch ? "the change in managedBy.patch" : "the same change";
   if (manager.kind === "operator") return `make ${change} there.`;
   if (settings) return "commit the values in managedBy.patch to the HelmRelease.";
-  if (takesValues) return `make ${change} in ${place ? `the Helm values for ${place}` : "its Helm values"}.`;
-  if (manager.kind === "source" || !hasPatch) return `make the same change in ${place ?? "its source"}.`;
-  return `commit the patch in managedBy.patch to ${place ?? "its source"}.`;
+  if (takesValues) return `make ${change} in ${location ? `the Helm values for ${location}` : "its Helm values"}.`;
+  if (manager.kind === "source" || !hasPatch) return `make the same change in ${location ?? "its source"}.`;
+  return `commit the patch in managedBy.patch to ${location ?? "its source"}.`;
 }
 
 /** For a repair that is, or would be, made in the cluster only. */

@@ -2,7 +2,7 @@ import type { KubeObject } from "../model/objects.ts";
 import type { FieldChange } from "../model/plan.ts";
 import { jqCovers, pointerCovers, type Selector, selects } from "./exemptions.ts";
 import { findNamed, ifReadable } from "./reads.ts";
-import { describePlace, shown, type Source, type SourceQuery } from "./source.ts";
+import { describeLocation, shown, type Source, type SourceQuery } from "./source.ts";
 
 const APPLICATIONS = { apiVersion: "argoproj.io/v1alpha1", kind: "Application" };
 const MAX_SOURCES = 3;
@@ -48,10 +48,10 @@ function isExempt({ spec }: Application, object: KubeObject, { path }: FieldChan
   );
 }
 
-function placeOf({ repoURL, path, chart, targetRevision }: AppSource): string {
+function locationOf({ repoURL, path, chart, targetRevision }: AppSource): string {
   return chart
-    ? describePlace(`the chart ${shown(chart)} from`, repoURL, { version: targetRevision })
-    : describePlace("the repository", repoURL, { path, revision: targetRevision });
+    ? describeLocation(`the chart ${shown(chart)} from`, repoURL, { version: targetRevision })
+    : describeLocation("the repository", repoURL, { path, revision: targetRevision });
 }
 
 export async function argoSource({ kube, object, manager, changes }: SourceQuery): Promise<Source> {
@@ -69,8 +69,8 @@ export async function argoSource({ kube, object, manager, changes }: SourceQuery
   const isChart = ({ chart, helm }: AppSource): boolean =>
     Boolean(chart || helm) || application.status?.sourceType === "Helm";
   return {
-    place: rendered.slice(0, MAX_SOURCES).map(placeOf).join(" or ") || undefined,
+    location: rendered.slice(0, MAX_SOURCES).map(locationOf).join(" or ") || undefined,
     takesValues: (rendered.length > 0 && rendered.every(isChart)) || undefined,
-    heals: selfHeals && !changes.every((change) => isExempt(application, object, change)) ? "selfHeal" : undefined,
+    selfHeal: selfHeals && !changes.every((change) => isExempt(application, object, change)) ? "selfHeal" : undefined,
   };
 }

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../model/objects.ts";
 import { findIn, ifReadable, readOwner } from "./reads.ts";
 import { releaseNameOf } from "./release.ts";
-import { describePlace, type Source, type SourceQuery } from "./source.ts";
+import { describeLocation, type Source, type SourceQuery } from "./source.ts";
 
 const FLEET = "fleet.cattle.io";
 const BUNDLE_DEPLOYMENTS = { apiVersion: `${FLEET}/v1alpha1`, kind: "BundleDeployment" };
@@ -42,7 +42,7 @@ export async function fleetSource({ kube, object }: SourceQuery): Promise<Source
   const { spec } = (await readOwner<GitRepo>(kube, GIT_REPOS, { namespace: LOCAL_WORKSPACE, name })) ?? {};
   const details = { path: spec?.paths?.join(" or "), revision: spec?.revision || spec?.branch };
   return {
-    place: spec?.repo ? describePlace("the repository", spec.repo, details) : undefined,
-    heals: !paused && (correctDrift?.enabled || options?.correctDrift?.enabled) ? "correctDrift" : undefined,
+    location: spec?.repo ? describeLocation("the repository", spec.repo, details) : undefined,
+    selfHeal: !paused && (correctDrift?.enabled || options?.correctDrift?.enabled) ? "correctDrift" : undefined,
   };
 }

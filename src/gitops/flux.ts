@@ -3,7 +3,7 @@ import type { KubeObject } from "../model/objects.ts";
 import { pointerCovers, type Selector, selects } from "./exemptions.ts";
 import { readOwner } from "./reads.ts";
 import { readRelease } from "./release.ts";
-import { describePlace, shown, type Source, type SourceQuery } from "./source.ts";
+import { describeLocation, shown, type Source, type SourceQuery } from "./source.ts";
 
 const KUSTOMIZE = "kustomize.toolkit.fluxcd.io";
 const HELM = "helm.toolkit.fluxcd.io";
@@ -62,14 +62,14 @@ function revisionOf({ commit, digest, name, semver, tag, branch }: Ref = {}): st
   return commit || digest || name?.replace(/^refs\/(heads|tags)\//, "") || semver || tag || branch;
 }
 
-async function placeOf({ kube }: SourceQuery, { metadata, spec }: Kustomization): Promise<string | undefined> {
+async function locationOf({ kube }: SourceQuery, { metadata, spec }: Kustomization): Promise<string | undefined> {
   const { kind, name, namespace = metadata.namespace } = spec?.sourceRef ?? {};
   if (!kind || !name) return undefined;
   const hasUrl = kind === "GitRepository" || kind === "OCIRepository";
   const found = hasUrl ? await readOwner<Repository>(kube, { ...REPOSITORIES, kind }, { namespace, name }) : undefined;
   const { url, ref } = found?.spec ?? {};
   const what = url ? "the repository" : shown(`${kind} ${namespace}/${name}`);
-  return describePlace(what, url, { path: spec?.path || "./", revision: revisionOf(ref) });
+  return describeLocation(what, url, { path: spec?.path || "./", revision: revisionOf(ref) });
 }
 
 export async function kustomizationSource(query: SourceQuery): Promise<Source> {
@@ -82,8 +82,8 @@ export async function kustomizationSource(query: SourceQuery): Promise<Source> {
     isMarked(object, `${KUSTOMIZE}/ssa`, "ignore", "ifnotpresent") ||
     ignores(kustomization.spec?.ignore, query);
   return {
-    place: applies(kustomization, object) ? await placeOf(query, kustomization) : undefined,
-    heals: isLeftAlone ? undefined : "drift correction",
+    location: applies(kustomization, object) ? await locationOf(query, kustomization) : undefined,
+    selfHeal: isLeftAlone ? undefined : "drift correction",
   };
 }
 
@@ -100,7 +100,7 @@ export async function helmReleaseSource(query: SourceQuery): Promise<Source> {
   const release = await readRelease(query, storageNamespace || manager.namespace);
   return {
     takesValues: true,
-    heals: isLeftAlone ? undefined : "drift detection",
+    selfHeal: isLeftAlone ? undefined : "drift detection",
     settings: release?.settings,
     helmReleaseApi: helmRelease.apiVersion,
   };

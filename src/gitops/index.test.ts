@@ -49,8 +49,8 @@ describe("an Argo CD Application", () => {
     ["jq for the container", ignoring(jq("app")), false],
     ["jq for another", ignoring(jq("db")), true],
     ["podmend's field manager", ignoring({ managedFieldsManagers: ["podmend"] }), true],
-  ])("with %s", async (_, spec, heals) => {
-    expect((await look(marks, [app(spec)])).heals).toBe(heals ? "selfHeal" : undefined);
+  ])("with %s", async (_, spec, selfHeal) => {
+    expect((await look(marks, [app(spec)])).selfHeal).toBe(selfHeal ? "selfHeal" : undefined);
   });
 
   it("names its chart, and not a source that only lends files", async () => {
@@ -96,8 +96,10 @@ describe("a Flux Kustomization", () => {
     ["told to ignore it by labels", { ignore: [{ paths: [IMAGE], target: { labelSelector: "a=b" } }] }, {}, true],
     ["told not to reconcile", {}, { [`${KEY}/reconcile`]: "disabled" }, false],
     ["told only to create", {}, { [`${KEY}/ssa`]: "IfNotPresent" }, false],
-  ])("%s", async (_, spec, annotations, heals) => {
-    expect((await look({ labels, annotations }, objects(spec))).heals).toBe(heals ? "drift correction" : undefined);
+  ])("%s", async (_, spec, annotations, selfHeal) => {
+    expect((await look({ labels, annotations }, objects(spec))).selfHeal).toBe(
+      selfHeal ? "drift correction" : undefined,
+    );
   });
 
   it.each<[string | undefined, KubeObject[], string[]]>([
@@ -105,7 +107,9 @@ describe("a Flux Kustomization", () => {
     ["GitRepository flux/git (path ./apps)", objects(), ["GitRepository"]],
     [undefined, objects(), ["Kustomization"]],
     [undefined, objects({}, "bank_web_apps_Deployment"), []],
-  ])("is in %s", async (place, all, forbidden) => expect((await look({ labels }, all, forbidden)).place).toBe(place));
+  ])("is in %s", async (location, all, forbidden) =>
+    expect((await look({ labels }, all, forbidden)).location).toBe(location),
+  );
 
   it.each<[object, string]>([
     [{ branch: "main", tag: "" }, "main"],
@@ -117,7 +121,7 @@ describe("a Flux Kustomization", () => {
     [{ name: "refs/heads/main", commit: "0a1b2c" }, "0a1b2c"],
     [{ semver: "1.x", digest: "sha256:0a" }, "sha256:0a"],
   ])("with the ref %j is at revision %s", async (ref, revision) => {
-    expect((await look({ labels }, objects({}, undefined, ref))).place).toContain(`revision ${revision})`);
+    expect((await look({ labels }, objects({}, undefined, ref))).location).toContain(`revision ${revision})`);
   });
 });
 
@@ -126,8 +130,8 @@ describe("Config Sync", () => {
     look({ labels: { "app.kubernetes.io/managed-by": "configmanagement.gke.io" }, annotations }, []);
 
   it("heals, unless it is told to ignore mutations", async () => {
-    expect((await synced({})).heals).toBe("drift correction");
-    expect((await synced({ "client.lifecycle.config.k8s.io/mutation": "ignore" })).heals).toBeUndefined();
+    expect((await synced({})).selfHeal).toBe("drift correction");
+    expect((await synced({ "client.lifecycle.config.k8s.io/mutation": "ignore" })).selfHeal).toBeUndefined();
   });
 
   it.each<[unknown, string]>([
@@ -168,9 +172,9 @@ it.each<[object, string | undefined]>([
   [{ driftDetection: { mode: "warn" } }, undefined],
   [{ driftDetection: { mode: "enabled" }, suspend: true }, undefined],
   [{ driftDetection: { mode: "enabled", ignore: [{ paths: [IMAGE] }] } }, undefined],
-])("a Flux HelmRelease with %j heals by %s", async (spec, heals) => {
+])("a Flux HelmRelease with %j heals by %s", async (spec, selfHeal) => {
   const labels = { "helm.toolkit.fluxcd.io/name": "web", "helm.toolkit.fluxcd.io/namespace": "shop" };
-  expect((await look({ ...HELM, labels }, [made("HelmRelease", "web", { spec })])).heals).toBe(heals);
+  expect((await look({ ...HELM, labels }, [made("HelmRelease", "web", { spec })])).selfHeal).toBe(selfHeal);
 });
 
 it.each([true, false])("Fleet shows its repository, and correctDrift %s", async (enabled) => {
@@ -188,8 +192,8 @@ it.each([true, false])("Fleet shows its repository, and correctDrift %s", async 
     made("GitRepo", "git", { spec: { repo: URL, paths: ["web"] } }, { namespace: "fleet-local" }),
   ]);
   expect(found).toMatchObject({
-    place: `the repository ${URL} (path web)`,
-    heals: enabled ? "correctDrift" : undefined,
+    location: `the repository ${URL} (path web)`,
+    selfHeal: enabled ? "correctDrift" : undefined,
   });
 });
 

@@ -19,14 +19,14 @@ export interface K3sChart {
   field: "valuesContent" | "values" | "set";
 }
 
-/** Where a workload's fix belongs, as far as that could be read. The record stores it, so it only ever gains fields. */
+/** Where a workload's fix belongs, as far as that could be read. The record stores it, so a renamed field needs a migration. */
 export interface Source {
   /** Such as "the repository https://example.com/shop.git (path apps/web)". */
-  place?: string;
-  /** The place renders a chart, and so takes values and not a patch. */
+  location?: string;
+  /** The location renders a chart, and so takes values and not a patch. */
   takesValues?: boolean;
   /** What makes the owner put a changed field back by itself. */
-  heals?: string;
+  selfHeal?: string;
   /** Why a field conflict could cost the whole release. */
   hazard?: string;
   settings?: Setting[];
@@ -62,7 +62,7 @@ export function shown(text: string): string {
 }
 
 /** Such as "the repository https://example.com/shop.git (path apps/web, revision main)". */
-export function describePlace(what: string, url: string | undefined, details: Record<string, unknown>): string {
+export function describeLocation(what: string, url: string | undefined, details: Record<string, unknown>): string {
   const known = Object.entries(details).flatMap(([label, value]) =>
     typeof value === "string" && value ? `${label} ${shown(value)}` : [],
   );

@@ -9,7 +9,7 @@ import { WorkQueue } from "../kube/queue.ts";
 import { refOf } from "../kube/refs.ts";
 import type { Node, ObjectRef } from "../model/objects.ts";
 import { readProxySettings } from "../net/proxy.ts";
-import { Board } from "../findings/board.ts";
+import { FindingStore } from "../findings/store.ts";
 import { EventRecorder } from "../findings/events.ts";
 import type { Metrics } from "../findings/metrics.ts";
 import { Notifier } from "../findings/notifications/notifier.ts";
@@ -50,7 +50,7 @@ export class Operator {
   private readonly events: EventRecorder;
   private readonly notifier: Notifier;
   private readonly policies: PolicyController;
-  private readonly board: Board;
+  private readonly findings: FindingStore;
   private readonly reconciler: Reconciler;
   private readonly podQueue: WorkQueue;
   private readonly targetQueue: WorkQueue;
@@ -78,7 +78,7 @@ export class Operator {
       const policy = policies.get(name);
       return policy && refOf(policy.object);
     });
-    this.board = new Board(
+    this.findings = new FindingStore(
       {
         targetCleared: (target) => this.events.forget(target),
         policyChanged: (name) => this.policies.reportSoon(name),
@@ -94,7 +94,7 @@ export class Operator {
       policiesAreCurrent: () => this.policies.isCurrent(),
       analyze: (request) => analyze({ kube, registry, nodes }, request),
       nodes,
-      findings: this.board,
+      findings: this.findings,
       phaseEntered: (attempt) => reporter.phaseEntered(attempt),
       enqueue: (key, afterMs) => enqueue(this.targetQueue, key, afterMs),
       trace: (uid, afterMs) => enqueue(this.podQueue, uid, afterMs),
@@ -131,7 +131,7 @@ export class Operator {
       this.targetQueue.addAfter(key, EVENT_DELAY_MS),
     );
     metrics.observe({
-      findings: () => this.board.entries().map(({ finding }) => finding),
+      findings: () => this.findings.entries().map(({ finding }) => finding),
       queueDepths: () => ({
         pods: this.podQueue.depth,
         targets: this.targetQueue.depth,
@@ -174,7 +174,7 @@ export class Operator {
     for (const { name, object } of this.policies.policies.values()) {
       for (const finding of object.status?.findings ?? []) {
         if (this.enqueueTarget(finding.target))
-          this.board.restore(keyOfTarget(finding.target), { policy: name, finding });
+          this.findings.restore(keyOfTarget(finding.target), { policy: name, finding });
       }
     }
   }
@@ -196,14 +196,14 @@ export class Operator {
 
   private enqueueAll(): void {
     this.notifier.keepOnly(this.policies.policies.values());
-    for (const key of [...this.reconciler.failingPods.targets(), ...this.board.keys()]) this.targetQueue.add(key);
+    for (const key of [...this.reconciler.failingPods.targets(), ...this.findings.keys()]) this.targetQueue.add(key);
   }
 
   private statusOf(policy: Policy): PolicyStatus {
     const { name, object, spec, invalid } = policy;
     const isStorm = this.reconciler.storms.isStorm(policy);
     if (isStorm) this.policies.statusQueue.addAfter(name, RECHECK_STORM_MS);
-    const findings = correlate(this.board.entries().filter((entry) => entry.policy === name));
+    const findings = correlate(this.findings.entries().filter((entry) => entry.policy === name));
     return policyStatus({
       generation: object.metadata.generation,
       suspended: spec.suspend,
@@ -212,7 +212,7 @@ export class Operator {
       heldToDryRun: this.options.dryRun && spec.mode !== "DryRun",
       findings,
       notifications: this.notifier.review(policy, findings),
-      overriders: this.board.overridersOf(name),
+      overriders: this.findings.overridersOf(name),
       previous: object.status?.conditions ?? [],
       now: this.now(),
     });

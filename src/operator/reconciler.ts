@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { Analysis, AnalysisRequest } from "../analysis/analyzer.ts";
 import { type HandledProblem, type Override, problemsOf } from "../analysis/problems.ts";
 import { readRelease } from "../analysis/release-failed.ts";
-import { type Board, isOpen, timestampOf } from "../findings/board.ts";
+import { type FindingStore, isOpen, timestampOf } from "../findings/store.ts";
 import { buildFindings, REVERT_LINGERS_MS } from "../findings/build.ts";
 import type { KubeWriter } from "../kube/access.ts";
 import type { KubeObject, Node, Pod } from "../model/objects.ts";
@@ -52,7 +52,7 @@ export interface ReconcilerOptions {
   policiesAreCurrent: () => Promise<boolean>;
   analyze: (request: AnalysisRequest) => Promise<Analysis>;
   nodes: () => Promise<Node[]>;
-  findings: Board;
+  findings: FindingStore;
   phaseEntered: (attempt: Attempt) => void;
   /** Queues a pass over this target. */
   enqueue: (key: string, afterMs: number) => void;

@@ -44,8 +44,8 @@ const ownedByAnother: Gate = ({ manager, source, policy, plan, object }) => {
   if (source?.hazard) return suggest("UninstallRisk", `${source.hazard} Fix it at ${owner}`);
   if (manager.kind !== "gitOps") return undefined;
   if (policy.gitOps !== "Apply") return suggest("ManagedByGitOps", `${owner} manages it and would undo the change`);
-  if (!source?.heals) return undefined;
-  return suggest("SelfHealing", `${owner} would undo the change by its ${source.heals}, so gitOps: Apply skips it`);
+  if (!source?.selfHeal) return undefined;
+  return suggest("SelfHealing", `${owner} would undo the change by its ${source.selfHeal}, so gitOps: Apply skips it`);
 };
 
 const suspended: Gate = ({ policy }) =>

@@ -1,3 +1,4 @@
+import type { Source } from "../gitops/source.ts";
 import { type Attempt, RECORD_VERSION, type RepairRecord } from "./record.ts";
 
 type AttemptV1 = Omit<Attempt, "delivery"> & { shares?: string };
@@ -20,12 +21,18 @@ function withBaseAction<T extends { action: string }>(holder: T): T {
   return baseAction ? { ...holder, baseAction } : holder;
 }
 
+function migrateSource({ place, heals, ...source }: Source & { place?: string; heals?: string }): Source {
+  return { ...source, location: place, selfHeal: heals };
+}
+
 function migrateAttempt({ shares, ...attempt }: AttemptV1): Attempt {
   return {
     ...attempt,
     delivery: "Api",
     plan: withBaseAction(attempt.plan),
-    repaired: attempt.repaired.map((part) => withBaseAction({ ...part, key: part.container ?? "" })),
+    repaired: attempt.repaired.map((part) =>
+      withBaseAction({ ...part, key: part.container ?? "", source: part.source && migrateSource(part.source) }),
+    ),
     correlationKey: shares,
     waitingFor: attempt.message === WAITING_FOR_RUN ? "NextRun" : undefined,
     undoRefused: UNDO_REFUSALS.includes(attempt.message ?? "") || undefined,

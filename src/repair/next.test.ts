@@ -43,7 +43,13 @@ function stateOf(mode: string, more: Partial<State> = {}, cache: Partial<CachedA
   const { problems } = problemsOf({ workload, namespace, pods: [pod({ app: crashing(3) })], policies, now: NOW });
   const cached = { analysis, isFresh: true, staleAt: Infinity, rights: { checkedAt: NOW }, ...cache };
   return {
-    ...{ workload, namespace, policies, record: record(), dryRun: false, canRecord: true, now: NOW },
+    workload,
+    namespace,
+    policies,
+    record: record(),
+    dryRun: false,
+    canRecord: true,
+    now: NOW,
     problems: problems.map((problem) => ({ problem, cached })),
     budgets: { ...FULL.budgets, usageOf: () => [] },
     ...more,

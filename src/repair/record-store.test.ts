@@ -39,6 +39,10 @@ describe("a version 1 record", () => {
     [{ message: "waiting for the next run" }, { waitingFor: "NextRun" }],
     [{ message: "no step of this repair can be undone" }, { undoRefused: true }],
     [{ message: "it cannot be undone, because its fields have been changed since" }, { undoRefused: true }],
+    [
+      { repaired: [{ container: "app", action: "", source: { place: "a repository", heals: "selfHeal" } }] },
+      { repaired: [{ key: "app", source: { location: "a repository", selfHeal: "selfHeal" } }] },
+    ],
     [{ shares: "one image" }, { correlationKey: "one image" }],
     [{ plan: { ...imagePlan(), action: "raise it (now at 256Mi)" } }, { plan: { baseAction: "raise it" } }],
   ])("turns %j into a value, in attempts and in proposals", async (stored, migrated) => {

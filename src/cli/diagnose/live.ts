@@ -2,7 +2,7 @@ import { analyze, reportableAt } from "../../analysis/analyze.ts";
 import type { AnalysisTools } from "../../analysis/analyzer.ts";
 import { policiesOf } from "../../analysis/read-policy.ts";
 import type { Correlated } from "../../diagnosis/roots.ts";
-import { caveatOf, openFinding } from "../../findings/findings.ts";
+import { caveatOf, openFinding } from "../../findings/finding.ts";
 import { reported, reportOf } from "../../findings/report.ts";
 import type { KubeReader } from "../../kube/access.ts";
 import { partOf, readPart } from "../../kube/parts.ts";

@@ -3,7 +3,7 @@ import type { Finding } from "../../api/finding.ts";
 import type { Format } from "../../api/notifications.ts";
 import { MAX_FINDINGS } from "../../api/policy.ts";
 import { describeRef } from "../../kube/refs.ts";
-import { clip, isOpen } from "../board.ts";
+import { clip, isOpen } from "../store.ts";
 
 export interface Message {
   /** The same in each try. */

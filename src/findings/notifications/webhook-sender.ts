@@ -5,7 +5,7 @@ import type { Finding } from "../../api/finding.ts";
 import { DELIVERY_TROUBLES, type Receiver, type ReceiverStatus } from "../../api/notifications.ts";
 import { type Backoff, backoffMs } from "../../kube/backoff.ts";
 import { WorkQueue } from "../../kube/queue.ts";
-import { timestampOf } from "../board.ts";
+import { timestampOf } from "../store.ts";
 import type { Metrics } from "../metrics.ts";
 import { type Message, type Payload, payloadOf } from "./formats.ts";
 import { type Change, Outbox } from "./outbox.ts";

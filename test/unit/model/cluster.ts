@@ -3,7 +3,7 @@ import { refOf } from "../../../src/kube/refs.ts";
 import type { ObjectRef, Pod, Secret } from "../../../src/model/objects.ts";
 import type { Policy } from "../../../src/policy/policies.ts";
 import type { RepairRecord } from "../../../src/repair/record.ts";
-import { timestampOf } from "../../../src/findings/board.ts";
+import { timestampOf } from "../../../src/findings/store.ts";
 import { isReady } from "../../../src/workloads/containers.ts";
 import type { Templated } from "../../../src/workloads/kinds/templated.ts";
 import { controller, NOW, object, ownedBy, pod, type State, waiting } from "../../support/objects.ts";

@@ -1,7 +1,7 @@
 // One life of the operator: the real Reconciler, with passes in place of the queues and timers around it.
 import { pino } from "pino";
 import type { Analysis, AnalysisRequest } from "../../../src/analysis/analyzer.ts";
-import { Board } from "../../../src/findings/board.ts";
+import { FindingStore } from "../../../src/findings/store.ts";
 import type { KubeWriter } from "../../../src/kube/access.ts";
 import type { Node, Pod } from "../../../src/model/objects.ts";
 import type { Plan } from "../../../src/model/plan.ts";
@@ -37,7 +37,7 @@ async function analyze({ workload: { ref, podSpec }, problem, bannedPlans }: Ana
 export class Process {
   /** When the operator has queued each workload's next pass. */
   readonly dueAt = new Map<string, number>();
-  readonly board: Board;
+  readonly findings: FindingStore;
   private readonly reconciler: Reconciler;
 
   constructor(
@@ -46,7 +46,7 @@ export class Process {
   ) {
     const { policies, server } = cluster;
     const now = (): number => cluster.now;
-    this.board = new Board({ policyChanged: ignore, findingPosted: ignore }, now);
+    this.findings = new FindingStore({ policyChanged: ignore, findingPosted: ignore }, now);
     this.reconciler = new Reconciler({
       kube,
       namespace: "podmend",
@@ -55,7 +55,7 @@ export class Process {
       policiesAreCurrent: async () => true,
       analyze,
       nodes: async () => server.all<Node>("Node"),
-      findings: this.board,
+      findings: this.findings,
       phaseEntered: ignore,
       enqueue: (key, afterMs) => this.enqueue(key, afterMs),
       trace: ignore,

@@ -21,7 +21,7 @@ const MAX_UNCHECKED_LENGTH = 400;
 /** A finding before the store has given it its times. */
 export type Draft = Omit<Finding, "firstSeen" | "lastTransitionTime"> & { firstSeen?: string };
 
-export interface Subject {
+export interface FindingSubject {
   workload: Workload;
   key: string;
   container?: string;
@@ -37,7 +37,7 @@ export function identityOf({
   key,
   container,
   failingPods,
-}: Subject): Pick<Draft, "id" | "target" | "container" | "pods" | "nodes"> {
+}: FindingSubject): Pick<Draft, "id" | "target" | "container" | "pods" | "nodes"> {
   const { apiVersion, kind, namespace, name } = workload.ref;
   const nodes = [...new Set(failingPods.flatMap(({ spec }) => spec.nodeName ?? []))].toSorted().slice(0, MAX_NODES);
   return {
@@ -96,7 +96,7 @@ function describeRelapse({ object }: Workload, last: Attempt | undefined): strin
     .join(" ");
 }
 
-export function openFinding(subject: Subject, open: OpenProblem): Draft {
+export function openFinding(subject: FindingSubject, open: OpenProblem): Draft {
   const { diagnosis, plan, source, blocked, last, proposal, missingRights } = open;
   const { cause, confidence, summary } = diagnosis;
   const common = {
@@ -138,7 +138,7 @@ export function openFinding(subject: Subject, open: OpenProblem): Draft {
   };
 }
 
-function attemptFinding(subject: Subject, attempt: Attempt, part: Repaired): Omit<Draft, "state"> {
+function attemptFinding(subject: FindingSubject, attempt: Attempt, part: Repaired): Omit<Draft, "state"> {
   const { cause, confidence, summary, action, firstSeen } = part;
   return {
     ...identityOf(subject),
@@ -153,7 +153,12 @@ function attemptFinding(subject: Subject, attempt: Attempt, part: Repaired): Omi
   };
 }
 
-export function activeFinding(subject: Subject, attempt: Attempt, part: Repaired, pause: Blocked | undefined): Draft {
+export function activeFinding(
+  subject: FindingSubject,
+  attempt: Attempt,
+  part: Repaired,
+  pause: Blocked | undefined,
+): Draft {
   const finding = attemptFinding(subject, attempt, part);
   if (pause) return { ...finding, state: pause.state, reason: pause.reason, advice: pause.advice };
   if (attempt.waitingFor !== "NextRun") return { ...finding, state: "Fixing" };
@@ -176,7 +181,7 @@ export function activeFinding(subject: Subject, attempt: Attempt, part: Repaired
 
 /** A CronJob's repair does not reach the runs that had begun before it. */
 function stuckRunAdvice(
-  { workload }: Subject,
+  { workload }: FindingSubject,
   { startedAt, writtenAt = startedAt }: Attempt,
   failingPods: Pod[],
 ): string | undefined {
@@ -186,7 +191,7 @@ function stuckRunAdvice(
 }
 
 export function repairedFinding(
-  subject: Subject,
+  subject: FindingSubject,
   attempt: Attempt,
   part: Repaired,
   { unfinished, leftBehind }: { unfinished: string | undefined; leftBehind: Pod[] },
@@ -195,7 +200,7 @@ export function repairedFinding(
   return { ...attemptFinding(subject, attempt, part), state: unfinished ? "Mitigated" : "Fixed", advice };
 }
 
-export function revertedFinding(subject: Subject, attempt: Attempt, part: Repaired): Draft {
+export function revertedFinding(subject: FindingSubject, attempt: Attempt, part: Repaired): Draft {
   const reason = attempt.bans.length > 0 ? "Banned" : "BackingOff";
   return { ...attemptFinding(subject, attempt, part), state: "Reverted", reason, advice: describeRevert(attempt) };
 }

@@ -1,30 +1,30 @@
 import { describe, expect, it, vi } from "vitest";
 import { finding, NOW, TARGET } from "../../test/support/objects.ts";
 import type { FindingState } from "../api/finding.ts";
-import { Board, clip } from "./board.ts";
+import { FindingStore, clip } from "./store.ts";
 import type { Override } from "../analysis/problems.ts";
-import { type Draft, findingId } from "./findings.ts";
+import { type Draft, findingId } from "./finding.ts";
 
 const ID = findingId(TARGET, "app");
 const THEN = finding().firstSeen;
 const TODAY = "2025-03-01T12:00:00Z";
 
-/** A board that has taken over one finding from before a restart. */
+/** A store that has taken over one finding from before a restart. */
 function setUp(state: FindingState = "WouldFix") {
   const listener = { policyChanged: vi.fn(), findingPosted: vi.fn() };
-  const board = new Board(listener, () => NOW);
-  board.restore("web", { policy: "default", finding: finding({ id: ID, state }) });
+  const findings = new FindingStore(listener, () => NOW);
+  findings.restore("web", { policy: "default", finding: finding({ id: ID, state }) });
   const post = (drafts: Partial<Draft>[], policy = "default", overrides: Override[] = []) => {
     const entries = drafts.map((more) => ({
       policy,
       finding: { ...finding({ id: ID }), firstSeen: undefined, ...more },
     }));
-    board.post("web", { target: TARGET, entries, overrides });
+    findings.post("web", { target: TARGET, entries, overrides });
   };
-  return { board, post, listener, told: () => listener.policyChanged.mock.calls.flat() };
+  return { findings, post, listener, told: () => listener.policyChanged.mock.calls.flat() };
 }
 
-describe("Board", () => {
+describe("FindingStore", () => {
   it.each<[FindingState, FindingState, string, string]>([
     ["WouldFix", "WouldFix", THEN, THEN],
     ["WouldFix", "Fixing", THEN, TODAY],
@@ -32,9 +32,9 @@ describe("Board", () => {
     ["Fixed", "Fixed", THEN, THEN],
     ["Fixed", "NeedsHuman", TODAY, TODAY],
   ])("dates a finding that goes from %s to %s", (from, state, firstSeen, lastTransitionTime) => {
-    const { board, post } = setUp(from);
+    const { findings, post } = setUp(from);
     post([{ state }]);
-    expect(board.entry("web", "app")?.finding).toMatchObject({ state, firstSeen, lastTransitionTime });
+    expect(findings.entry("web", "app")?.finding).toMatchObject({ state, firstSeen, lastTransitionTime });
   });
 
   it("has no news when a restart finds the same", () => {
@@ -46,24 +46,24 @@ describe("Board", () => {
   });
 
   it("tells both policies when a finding moves, and remembers who overrides whom", () => {
-    const { board, post, told } = setUp();
+    const { findings, post, told } = setUp();
     post([{}], "careful", [{ policy: "default", by: "careful" }]);
     expect(told()).toEqual(["default", "careful"]);
-    expect([board.overridersOf("default"), board.overridersOf("careful")]).toEqual([["careful"], []]);
+    expect([findings.overridersOf("default"), findings.overridersOf("careful")]).toEqual([["careful"], []]);
   });
 
   it("forgets a workload that has recovered", () => {
-    const { board, post, told } = setUp();
+    const { findings, post, told } = setUp();
     post([]);
-    expect([board.keys(), board.entries(), told()]).toEqual([[], [], ["default"]]);
+    expect([findings.keys(), findings.entries(), told()]).toEqual([[], [], ["default"]]);
   });
 
   it("bounds a finding's texts", () => {
-    const { board, post } = setUp();
+    const { findings, post } = setUp();
     const long = "x".repeat(9000);
     post([{ summary: long, action: long, advice: long }]);
     const cut = `${"x".repeat(1499)}…`;
-    expect(board.entry("web", "app")?.finding).toMatchObject({ summary: cut, action: cut, advice: cut });
+    expect(findings.entry("web", "app")?.finding).toMatchObject({ summary: cut, action: cut, advice: cut });
   });
 });
 

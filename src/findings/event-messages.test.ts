@@ -2,9 +2,9 @@ import { describe, expect, it } from "vitest";
 import { attempt, finding, imagePlan } from "../../test/support/objects.ts";
 import type { Finding } from "../api/finding.ts";
 import type { Attempt } from "../repair/record.ts";
-import { noticeOfPhase, noticesOfFinding } from "./notices.ts";
+import { eventForPhase, eventsForFinding } from "./event-messages.ts";
 
-describe("noticesOfFinding", () => {
+describe("eventsForFinding", () => {
   it.each<[Partial<Finding>, string[]]>([
     [{ state: "WouldFix" }, ["Diagnosed", "WouldRemediate"]],
     [{ state: "Fixing" }, ["Diagnosed"]],
@@ -13,7 +13,7 @@ describe("noticesOfFinding", () => {
     [{ state: "Fixed" }, []],
     [{ state: "Mitigated" }, []],
   ])("for %o gives %j", (more, reasons) => {
-    expect(noticesOfFinding(finding(more)).map(({ reason }) => reason)).toEqual(reasons);
+    expect(eventsForFinding(finding(more)).map(({ reason }) => reason)).toEqual(reasons);
   });
 
   it("says what is wrong, why nothing is done, and what would fix it", () => {
@@ -23,14 +23,14 @@ describe("noticesOfFinding", () => {
       advice: "Commit it.",
       action: "set the image",
     });
-    expect(noticesOfFinding(held).map(({ message }) => message)).toEqual([
+    expect(eventsForFinding(held).map(({ message }) => message)).toEqual([
       "WrongArchitecture (Confirmed) in container app: /app is an x86-64 binary",
       "ManagedByGitOps: Commit it. The fix: set the image.",
     ]);
   });
 });
 
-describe("noticeOfPhase", () => {
+describe("eventForPhase", () => {
   const { action } = imagePlan();
   it.each<[Attempt["phase"], string, string, string]>([
     ["Applying", "Normal", "Remediating", action],
@@ -39,7 +39,7 @@ describe("noticeOfPhase", () => {
     ["Failed", "Warning", "RemediationFailed", "the cause"],
     ["Superseded", "Normal", "RemediationSkipped", "the cause"],
   ])("tells of %s as %s %s", (phase, type, reason, words) => {
-    expect(noticeOfPhase(attempt({ phase, message: "the cause" }))).toEqual({
+    expect(eventForPhase(attempt({ phase, message: "the cause" }))).toEqual({
       type,
       reason,
       message: expect.stringContaining(words),
@@ -47,6 +47,6 @@ describe("noticeOfPhase", () => {
   });
 
   it.each(["Verifying", "Reverting"] as const)("is silent on %s", (phase) => {
-    expect(noticeOfPhase(attempt({ phase }))).toBeUndefined();
+    expect(eventForPhase(attempt({ phase }))).toBeUndefined();
   });
 });

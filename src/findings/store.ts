@@ -3,24 +3,24 @@ import type { Override } from "../analysis/problems.ts";
 import type { Finding } from "../api/finding.ts";
 import type { Correlation } from "../diagnosis/roots.ts";
 import type { ObjectRef } from "../model/objects.ts";
-import { type Draft, findingId } from "./findings.ts";
+import { type Draft, findingId } from "./finding.ts";
 
-export interface Entry<F = Finding> {
+export interface FindingEntry<F = Finding> {
   policy: string;
   finding: F;
   /** What may tie an open finding to others. */
   correlation?: Correlation;
 }
 
-export interface Sheet<F = Finding> {
+export interface WorkloadFindings<F = Finding> {
   target: ObjectRef;
-  entries: Entry<F>[];
+  entries: FindingEntry<F>[];
   overrides: Override[];
 }
 
-export interface BoardListener {
+export interface FindingListener {
   policyChanged(policy: string): void;
-  findingPosted(target: ObjectRef, entry: Entry, before: Entry | undefined): void;
+  findingPosted(target: ObjectRef, entry: FindingEntry, before: FindingEntry | undefined): void;
   targetCleared?(target: ObjectRef): void;
 }
 
@@ -53,37 +53,37 @@ function stamp(draft: Draft, before: Finding | undefined, now: string): Finding 
 }
 
 /** Today's findings, for each target. */
-export class Board {
-  private readonly sheets = new Map<string, Sheet>();
+export class FindingStore {
+  private readonly byTarget = new Map<string, WorkloadFindings>();
 
   constructor(
-    private readonly listener: BoardListener,
+    private readonly listener: FindingListener,
     private readonly now: () => number,
   ) {}
 
   /** Takes over what an earlier run of the operator reported, so that a restart tells nobody anything twice. */
-  restore(key: string, entry: Entry): void {
-    const sheet = this.sheets.get(key) ?? { target: entry.finding.target, entries: [], overrides: [] };
-    this.sheets.set(key, { ...sheet, entries: [...sheet.entries, entry] });
+  restore(key: string, entry: FindingEntry): void {
+    const ofTarget = this.byTarget.get(key) ?? { target: entry.finding.target, entries: [], overrides: [] };
+    this.byTarget.set(key, { ...ofTarget, entries: [...ofTarget.entries, entry] });
   }
 
   /** Of one of the target's problems. */
-  entry(key: string, problem: string): Entry | undefined {
-    const sheet = this.sheets.get(key);
-    const id = sheet && findingId(sheet.target, problem);
-    return sheet?.entries.find(({ finding }) => finding.id === id);
+  entry(key: string, problem: string): FindingEntry | undefined {
+    const ofTarget = this.byTarget.get(key);
+    const id = ofTarget && findingId(ofTarget.target, problem);
+    return ofTarget?.entries.find(({ finding }) => finding.id === id);
   }
 
-  post(key: string, { target, entries: drafts, overrides }: Sheet<Draft>): void {
-    const old = this.sheets.get(key);
+  post(key: string, { target, entries: drafts, overrides }: WorkloadFindings<Draft>): void {
+    const old = this.byTarget.get(key);
     const now = timestampOf(this.now());
-    const before = (id: string): Entry | undefined => old?.entries.find(({ finding }) => finding.id === id);
+    const before = (id: string): FindingEntry | undefined => old?.entries.find(({ finding }) => finding.id === id);
     const entries = drafts.map(({ finding, ...entry }) => ({
       ...entry,
       finding: stamp(finding, before(finding.id)?.finding, now),
     }));
-    if (entries.length + overrides.length === 0) this.sheets.delete(key);
-    else this.sheets.set(key, { target, entries, overrides });
+    if (entries.length + overrides.length === 0) this.byTarget.delete(key);
+    else this.byTarget.set(key, { target, entries, overrides });
     if (entries.length === 0) this.listener.targetCleared?.(target);
     for (const entry of entries) this.listener.findingPosted(target, entry, before(entry.finding.id));
     const [was, is] = [
@@ -95,16 +95,16 @@ export class Board {
   }
 
   keys(): string[] {
-    return [...this.sheets.keys()];
+    return [...this.byTarget.keys()];
   }
 
-  entries(): Entry[] {
-    return [...this.sheets.values()].flatMap(({ entries }) => entries);
+  entries(): FindingEntry[] {
+    return [...this.byTarget.values()].flatMap(({ entries }) => entries);
   }
 
   /** The policies that handle failing pods which this one selects too. */
   overridersOf(policy: string): string[] {
-    const overrides = [...this.sheets.values()].flatMap((sheet) => sheet.overrides);
+    const overrides = [...this.byTarget.values()].flatMap((ofTarget) => ofTarget.overrides);
     return [...new Set(overrides.filter((override) => override.policy === policy).map(({ by }) => by))].toSorted();
   }
 }

@@ -3,19 +3,19 @@ import type { Finding } from "../api/finding.ts";
 import type { EventReason } from "../api/names.ts";
 import { waitsForTurn } from "../repair/budgets.ts";
 import type { Attempt } from "../repair/record.ts";
-import { isOpen } from "./board.ts";
+import { isOpen } from "./store.ts";
 
-export interface Notice {
+export interface EventMessage {
   type: "Normal" | "Warning";
   reason: EventReason;
   message: string;
 }
 
 /** What stays true for as long as the finding does. */
-export function noticesOfFinding(finding: Finding): Notice[] {
+export function eventsForFinding(finding: Finding): EventMessage[] {
   if (!isOpen(finding)) return [];
   const { container, cause, confidence, summary, state, reason, action, advice } = finding;
-  const notices: Notice[] = [
+  const messages: EventMessage[] = [
     {
       type: "Warning",
       reason: "Diagnosed",
@@ -23,20 +23,20 @@ export function noticesOfFinding(finding: Finding): Notice[] {
     },
   ];
   if (state === "WouldFix")
-    notices.push({ type: "Normal", reason: "WouldRemediate", message: `Dry run: podmend would ${action}` });
+    messages.push({ type: "Normal", reason: "WouldRemediate", message: `Dry run: podmend would ${action}` });
   // Which limit holds it back changes with every other repair, and is no news.
   if (waitsForTurn(finding)) {
     const message = `It waits for its turn under the policy's limits; its finding says which. The fix: ${action}.`;
-    notices.push({ type: "Normal", reason: "RemediationSkipped", message });
+    messages.push({ type: "Normal", reason: "RemediationSkipped", message });
   } else if (reason && reason !== "NextRun") {
     const fix = action ? ` The fix: ${action}.` : "";
-    notices.push({ type: "Warning", reason: "RemediationSkipped", message: `${reason}: ${advice}${fix}` });
+    messages.push({ type: "Warning", reason: "RemediationSkipped", message: `${reason}: ${advice}${fix}` });
   }
-  return notices;
+  return messages;
 }
 
 /** For an attempt that has just entered its phase. */
-export function noticeOfPhase({ name, phase, plan, message }: Attempt): Notice | undefined {
+export function eventForPhase({ name, phase, plan, message }: Attempt): EventMessage | undefined {
   switch (phase) {
     case "AwaitingApproval":
       return {
