@@ -58,73 +58,73 @@ async function commandFor(s: Scenario, verb: "approve" | "undo") {
 }
 
 // Helm does not upgrade CRDs, and a user who grants the rights may not have updated those either.
-test.concurrent.for([
-  { installed: "the released", prefix: "kept" },
-  { installed: "today's", prefix: "upgraded" },
-])("takes over what the release left, with $installed CRDs and rights", async ({ prefix }, context) => {
-  const cluster = await clusterWithRelease(context);
-  const released = await runOperator(cluster, { bundle: join(release, "dist/podmend.mjs") });
-  context.onTestFinished(() => released.stop());
+test.concurrent.for(["kept", "upgraded"])(
+  "takes over from the release, its CRDs and rights %s",
+  async (prefix, context) => {
+    const cluster = await clusterWithRelease(context);
+    const released = await runOperator(cluster, { bundle: join(release, "dist/podmend.mjs") });
+    context.onTestFinished(() => released.stop());
 
-  async function story(name: string, policy: object, script?: string) {
-    const s = await scenario(context, cluster, `${prefix}-${name}`, policy);
-    const images = await s.pushBrokenAndRebuild("app", script ? { script } : {});
-    return { s, ...images, deploy: () => s.apply(workload("Deployment", "web", images.broken)) };
-  }
-  const [waiting, finished, banned, holding, failing] = await Promise.all([
-    story("waiting", { mode: "Approve" }),
-    story("finished", {}),
-    story("banned", { verify: { stableFor: "8s", timeout: "90s" } }, "exit 1"),
-    // These two take long enough to be under way still when the release stops.
-    story("holding", { verify: { stableFor: "20s", timeout: "90s" } }),
-    story("failing", { verify: { stableFor: "60s", timeout: "90s" }, minRestarts: 2 }, "sleep 5; exit 1"),
-  ]);
+    async function story(name: string, policy: object, script?: string) {
+      const s = await scenario(context, cluster, `${prefix}-${name}`, policy);
+      const images = await s.pushBrokenAndRebuild("app", script ? { script } : {});
+      return { s, ...images, deploy: () => s.apply(workload("Deployment", "web", images.broken)) };
+    }
+    const [waiting, finished, banned, holding, failing] = await Promise.all([
+      story("waiting", { mode: "Approve" }),
+      story("finished", {}),
+      story("banned", { verify: { stableFor: "8s", timeout: "90s" } }, "exit 1"),
+      // These two take long enough to be under way still when the release stops.
+      story("holding", { verify: { stableFor: "20s", timeout: "90s" } }),
+      story("failing", { verify: { stableFor: "60s", timeout: "90s" }, minRestarts: 2 }, "sleep 5; exit 1"),
+    ]);
 
-  await Promise.all([waiting.deploy(), finished.deploy(), banned.deploy()]);
-  const settled = await Promise.all([
-    waiting.s.finding("web", { state: "AwaitingApproval" }),
-    finished.s.finding("web", { state: "Fixed" }),
-    banned.s.finding("web", { state: "Reverted", reason: "Banned" }),
-  ]);
-  await Promise.all([holding.deploy(), failing.deploy()]);
-  const underWay = await Promise.all([holding, failing].map(({ s }) => s.finding("web", { state: "Fixing" })));
-  await Promise.all([reaches(holding.s, "Verifying"), reaches(failing.s, "Verifying")]);
-  await released.stop();
-  expect(await Promise.all([waiting, finished, banned, holding, failing].map(({ s }) => s.phases()))).toEqual([
-    ["AwaitingApproval"],
-    ["Succeeded"],
-    ["Reverted"],
-    ["Verifying"],
-    ["Verifying"],
-  ]);
-  const [approve, undo] = await Promise.all([commandFor(waiting.s, "approve"), commandFor(finished.s, "undo")]);
-  // The banned rebuild ranks above this version, so only an operator that knows the ban goes straight to it.
-  const newer = await banned.s.push("app:1.0.1", SOUND);
+    await Promise.all([waiting.deploy(), finished.deploy(), banned.deploy()]);
+    const settled = await Promise.all([
+      waiting.s.finding("web", { state: "AwaitingApproval" }),
+      finished.s.finding("web", { state: "Fixed" }),
+      banned.s.finding("web", { state: "Reverted", reason: "Banned" }),
+    ]);
+    await Promise.all([holding.deploy(), failing.deploy()]);
+    const underWay = await Promise.all([holding, failing].map(({ s }) => s.finding("web", { state: "Fixing" })));
+    await Promise.all([reaches(holding.s, "Verifying"), reaches(failing.s, "Verifying")]);
+    await released.stop();
+    expect(await Promise.all([waiting, finished, banned, holding, failing].map(({ s }) => s.phases()))).toEqual([
+      ["AwaitingApproval"],
+      ["Succeeded"],
+      ["Reverted"],
+      ["Verifying"],
+      ["Verifying"],
+    ]);
+    const [approve, undo] = await Promise.all([commandFor(waiting.s, "approve"), commandFor(finished.s, "undo")]);
+    // The banned rebuild ranks above this version, so only an operator that knows the ban goes straight to it.
+    const newer = await banned.s.push("app:1.0.1", SOUND);
 
-  if (prefix === "upgraded") await installCrdsAndRights(cluster, ROOT);
-  const current = await runOperator(cluster);
-  context.onTestFinished(() => current.stop());
-  await Promise.all([approve(), undo()]);
+    if (prefix === "upgraded") await installCrdsAndRights(cluster, ROOT);
+    const current = await runOperator(cluster);
+    context.onTestFinished(() => current.stop());
+    await Promise.all([approve(), undo()]);
 
-  // Every finding changes its state, so none of these is left over from the release.
-  const findings = await Promise.all([
-    waiting.s.finding("web", { state: "Fixed" }),
-    finished.s.finding("web", { state: "NeedsHuman", advice: containing("podmend.dev/retry") }),
-    banned.s.finding("web", { state: "Fixed", action: containing(newer) }),
-    holding.s.finding("web", { state: "Fixed" }),
-    failing.s.finding("web", { state: "Reverted", reason: "Banned" }),
-  ]);
-  expect(findings.map(({ id }) => id)).toEqual([...settled, ...underWay].map(({ id }) => id));
+    // Every finding changes its state, so none of these is left over from the release.
+    const findings = await Promise.all([
+      waiting.s.finding("web", { state: "Fixed" }),
+      finished.s.finding("web", { state: "NeedsHuman", advice: containing("podmend.dev/retry") }),
+      banned.s.finding("web", { state: "Fixed", action: containing(newer) }),
+      holding.s.finding("web", { state: "Fixed" }),
+      failing.s.finding("web", { state: "Reverted", reason: "Banned" }),
+    ]);
+    expect(findings.map(({ id }) => id)).toEqual([...settled, ...underWay].map(({ id }) => id));
 
-  const endings = [
-    { s: waiting.s, phases: ["Succeeded"], image: waiting.fixed },
-    { s: finished.s, phases: ["Undone"], image: finished.broken },
-    { s: banned.s, phases: ["Reverted", "Succeeded"], image: newer },
-    { s: holding.s, phases: ["Succeeded"], image: holding.fixed },
-    { s: failing.s, phases: ["Reverted"], image: failing.broken },
-  ];
-  for (const { s, phases, image } of endings) {
-    await reaches(s, ...phases);
-    expect(await s.image("Deployment", "web"), s.name).toBe(image);
-  }
-});
+    const endings = [
+      { s: waiting.s, phases: ["Succeeded"], image: waiting.fixed },
+      { s: finished.s, phases: ["Undone"], image: finished.broken },
+      { s: banned.s, phases: ["Reverted", "Succeeded"], image: newer },
+      { s: holding.s, phases: ["Succeeded"], image: holding.fixed },
+      { s: failing.s, phases: ["Reverted"], image: failing.broken },
+    ];
+    for (const { s, phases, image } of endings) {
+      await reaches(s, ...phases);
+      expect(await s.image("Deployment", "web"), s.name).toBe(image);
+    }
+  },
+);
