@@ -32,6 +32,10 @@ export async function analyze(tools: AnalysisTools, request: AnalysisRequest): P
     : { ...analysis, gaps };
 }
 
+export function isCached({ symptom }: HandledProblem): boolean {
+  return ANALYZERS[symptom.kind].signature !== undefined;
+}
+
 export function signatureOf(request: AnalysisRequest): string {
   const { problem, workload, bannedPlans } = request;
   const { kind } = problem.symptom;
@@ -42,7 +46,7 @@ export function signatureOf(request: AnalysisRequest): string {
       workload.fingerprint,
       problem.policy.spec,
       bannedPlans,
-      ANALYZERS[kind].signature(request),
+      ANALYZERS[kind].signature?.(request),
     ],
     16,
   );

@@ -44,8 +44,11 @@ export type Analysis = {
 /** All that depends on the kind of symptom, once it is detected. */
 export interface Analyzer<S extends Symptom> {
   analyze(tools: AnalysisTools, request: AnalysisRequest<S>): Promise<Analysis>;
-  /** While this stays the same, the analysis is not made again before it is due. */
-  signature(request: AnalysisRequest<S>): unknown;
+  /**
+   * While this stays the same, the analysis is cached, and made again in the background when it is due. Without one it
+   * takes only a few reads, and is made in every pass.
+   */
+  signature?(request: AnalysisRequest<S>): unknown;
   /** When the problem is worth a finding: 0 for now, and Infinity for not until something else happens. */
   reportableAt(problem: HandledProblem<S>, diagnosis: Diagnosis): number;
 }

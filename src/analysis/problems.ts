@@ -36,6 +36,18 @@ function recoveryMs(policy: Policy | undefined, pod: Pod): number {
   return Math.max(policy ? durationMs(policy.spec.verify.stableFor) : 0, controllerOf(pod) ? LEAST_RECOVERY_MS : 0);
 }
 
+/** The labels by which a policy selects a HelmChart that has no failing pod: those of its Job's pods. */
+function jobLabelsOf({ ref }: Workload): Labels {
+  return { [CHART_LABEL]: ref.name };
+}
+
+/** False where no policy could handle a failed release, which is then not worth reading. */
+export function isReleaseWatched({ workload, namespace, policies, pods }: WorkloadSnapshot): boolean {
+  if ([workload.object, namespace].some(optsOut)) return false;
+  const candidates = [...pods, { metadata: { labels: jobLabelsOf(workload) } }];
+  return candidates.some((pod) => policiesFor(policies, pod, namespace).length > 0);
+}
+
 export function problemsOf(snapshot: WorkloadSnapshot): { problems: HandledProblem[]; overrides: Override[] } {
   const { workload, namespace, policies, includesOptedOut } = snapshot;
   const isWanted = (object: KubeObject): boolean => includesOptedOut === true || !optsOut(object);
@@ -52,8 +64,7 @@ export function problemsOf(snapshot: WorkloadSnapshot): { problems: HandledProbl
   const problems: HandledProblem[] = [];
   const overrides = new Map<string, Override>();
   for (const problem of [workload.object, namespace].every(isWanted) ? detected : []) {
-    // Only a HelmChart has a problem with no pod, and its Job's pods have this label.
-    const podLabels = problem.pods[0] ? problem.pods[0].metadata.labels : { [CHART_LABEL]: workload.ref.name };
+    const podLabels = problem.pods[0] ? problem.pods[0].metadata.labels : jobLabelsOf(workload);
     const choices =
       problem.pods.length > 0
         ? problem.pods.map((pod) => selected.get(pod) ?? [])

@@ -13,7 +13,7 @@ import {
   releaseOf,
   SAFE_FAILURE_POLICIES,
 } from "../helm/helm-charts.ts";
-import { historyOf, wasDeployed } from "../helm/releases.ts";
+import { historyOf } from "../helm/releases.ts";
 import type { KubeReader } from "../kube/access.ts";
 import { partOf } from "../kube/parts.ts";
 import { resourceOf } from "../kube/paths.ts";
@@ -102,11 +102,5 @@ export const releaseFailed: Analyzer<ReleaseFailed> = {
     const known = { diagnosis, correlation: {}, gaps, isBenign: false };
     return plan ? { ...known, plan } : { ...known, refusal: { reason: "NoRemedy", advice: diagnosis.advice } };
   },
-  // Each retry changes the Job and adds a revision, and neither is news.
-  signature: ({
-    problem: {
-      symptom: { failurePolicy, history },
-    },
-  }) => [failurePolicy, history.state === "present" && history.value.some(wasDeployed)],
   reportableAt: () => 0,
 };

@@ -8,7 +8,8 @@ const HELM = "helm";
 
 export function releaseFailed({ target, pods, release, now, recoveryMs }: Snapshot): Problem<ReleaseFailed>[] {
   // A Job whose image cannot be pulled has a cause of its own.
-  if (!release || pods.flatMap(containersOf).some(({ status }) => cannotPull(status))) return [];
+  if (!release || pods.flatMap(containersOf).some(({ status }) => status.name === HELM && cannotPull(status)))
+    return [];
   const { history, isRetrying, failurePolicy } = release;
   const hasFailed =
     history.state === "present"

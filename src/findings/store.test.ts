@@ -40,7 +40,7 @@ describe("FindingStore", () => {
   it("has no news when a restart finds the same", () => {
     const { post, told, listener } = setUp();
     post([{ reason: undefined }]);
-    const entry = { policy: "default", finding: finding() };
+    const entry = { policy: "default", finding: finding({ id: ID }) };
     expect(told()).toEqual([]);
     expect(listener.findingPosted).toHaveBeenCalledWith(TARGET, entry, entry);
   });

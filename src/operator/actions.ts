@@ -109,11 +109,11 @@ export class Actions {
   /** Brings the Remediations up to date, and returns their annotations by name. */
   async syncRemediations(
     { attempts, proposals = [] }: RepairRecord,
-    context: AttemptContext,
+    context: () => AttemptContext,
   ): Promise<Map<string, Labels | undefined>> {
     const annotations = new Map<string, Labels | undefined>();
     for (const attempt of [...attempts, ...proposals]) {
-      if (attempt.target.uid === context.workload?.ref.uid && !pauseOf(attempt, context))
+      if (attempt.target.uid === context().workload?.ref.uid && !pauseOf(attempt, context()))
         annotations.set(attempt.name, await this.remediations.sync(attempt));
     }
     return annotations;

@@ -24,7 +24,7 @@ interface CacheEntry {
 function lifetimeOf({ refusal }: Analysis, { problem: { pods } }: AnalysisRequest, repeats: number): number {
   if (!refusal) return RECHECK_PLAN_MS;
   // The log of a pod that has ended will not change.
-  if (refusal.reason === "NoRemedy" && repeats > 1 && pods.length > 0 && pods.every(hasEnded)) return Infinity;
+  if (refusal.reason === "NoRemedy" && repeats > 1 && pods.every(hasEnded)) return Infinity;
   return Math.max(
     refusal.retryAfterMs ?? 0,
     backoffMs(repeats, refusal.reason === "NotProved" ? RECHECK_UNPROVED : RECHECK_REFUSAL),

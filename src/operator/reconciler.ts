@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
+import { isCached } from "../analysis/analyze.ts";
 import type { Analysis, AnalysisRequest } from "../analysis/analyzer.ts";
-import { type HandledProblem, type Override, problemsOf } from "../analysis/problems.ts";
+import { type HandledProblem, isReleaseWatched, type Override, problemsOf } from "../analysis/problems.ts";
 import { readRelease } from "../analysis/release-failed.ts";
 import { type FindingStore, isOpen, timestampOf } from "../findings/store.ts";
 import { buildFindings, REVERT_LINGERS_MS } from "../findings/build.ts";
@@ -150,7 +151,7 @@ export class Reconciler {
     });
     if (!workload || !namespace || namespace.metadata.deletionTimestamp)
       return this.clear(key, stored, { ...context(), workload: undefined });
-    const annotations = await actions.syncRemediations(stored.record, context());
+    const annotations = await actions.syncRemediations(stored.record, context);
     // The attempt may have changed the workload that was read above.
     if (stored !== before) return AT_ONCE;
     const pass = await this.observe(key, stored, { ...context(), workload, namespace, annotations });
@@ -165,11 +166,12 @@ export class Reconciler {
     const { workload, namespace } = context;
     const record = effectiveRecord(stored.record, context);
     const active = activeAttempt(record);
-    // During a repair its check reads the release.
-    const release = active
-      ? undefined
-      : await readRelease(this.options.kube, workload, this.helmRetries.isRepeated(key));
     const pods = this.failingPods.of(key);
+    // During a repair its check reads the release.
+    const release =
+      !active && isReleaseWatched({ ...context, pods })
+        ? await readRelease(this.options.kube, workload, this.helmRetries.isRepeated(key))
+        : undefined;
     const { problems, overrides } = problemsOf({
       ...context,
       pods,
@@ -182,10 +184,9 @@ export class Reconciler {
       open.map((problem) => problem.key),
     );
     const request = { workload, namespaceLabels: namespace.metadata.labels ?? {}, ...historyFor(record, workload) };
-    const analyzed = open.map((problem) => {
-      const cached = this.analyses.get(key, { ...request, problem });
-      return { problem, cached: cached && { ...cached, rights: this.rights.get(cached.analysis) } };
-    });
+    const analyzed = await Promise.all(
+      open.map(async (problem) => ({ problem, cached: await this.analysisOf(key, { ...request, problem }) })),
+    );
     const confirmed = analyzed.flatMap(
       ({ cached }) => (cached?.analysis.diagnosis.confidence === "Confirmed" && cached.analysis.correlation.key) || [],
     );
@@ -200,13 +201,37 @@ export class Reconciler {
       pods,
       problems,
       overrides,
-      state: { ...context, record, recordRefusal: stored.unreadable, problems: analyzed, budgets },
+      state: {
+        ...context,
+        record,
+        storedRecord: stored.record,
+        recordRefusal: stored.unreadable,
+        problems: analyzed,
+        budgets,
+      },
     };
+  }
+
+  private async analysisOf(key: string, request: AnalysisRequest): Promise<CachedAnalysis | undefined> {
+    if (!isCached(request.problem))
+      return {
+        analysis: await this.options.analyze(request),
+        isFresh: true,
+        staleAt: this.options.now() + POLL_OPEN_MS,
+      };
+    const cached = this.analyses.get(key, request);
+    return cached && { ...cached, rights: this.rights.get(cached.analysis) };
+  }
+
+  /** A policy may have been suspended, or set to DryRun, since the pass began. */
+  private withLatestPolicies(state: State): State {
+    return { ...state, policies: [...this.options.policies.values()] };
   }
 
   /** Asks next() again after each action that only fetches, until the record changes or there is nothing to do. */
   private async act(pass: Pass, stored: StoredRecord): Promise<Result> {
-    const { key, state } = pass;
+    const { key } = pass;
+    const state = this.withLatestPolicies(pass.state);
     const { action, decisions } = next(state);
     const again = (recordRefusal?: Refusal): Promise<Result> =>
       this.act({ ...pass, state: { ...state, recordRefusal } }, stored);
@@ -239,7 +264,8 @@ export class Reconciler {
         break;
       case "none":
     }
-    await this.actions.prune(stored, state, await this.report(pass, decisions));
+    const inUse = await this.report(pass, decisions);
+    await this.actions.prune(stored, this.withLatestPolicies(state), inUse);
     return { againAfterMs: nextPassIn(pass, decisions) };
   }
 
@@ -286,8 +312,7 @@ export class Reconciler {
 function nextPassIn({ state, pods, problems }: Pass, decisions: Decision[]): number | undefined {
   const { record, now } = state;
   const active = activeAttempt(record);
-  const isOpenEnded =
-    active || pods.some((pod) => !hasEnded(pod)) || problems.some((problem) => problem.pods.length === 0);
+  const isOpenEnded = active || pods.some((pod) => !hasEnded(pod));
   const lingersUntil = (record.attempts.at(-1)?.finishedAt ?? 0) + REVERT_LINGERS_MS;
   const waitMs = Math.min(
     active && countsTowardConcurrency(active) && !pauseOf(active, state) ? POLL_REPAIR_MS : Infinity,

@@ -22,7 +22,7 @@ export interface GateInput {
   now: number;
 }
 
-/** Why a plan is not carried out, and the state in which that leaves its finding. */
+/** A remedy's refusal or a gate's, with the state in which it leaves the finding. */
 export interface Blocked extends Refusal {
   state: FindingState;
 }

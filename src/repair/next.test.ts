@@ -52,6 +52,7 @@ function stateOf(mode: string, more: Partial<State> = {}, cache: Partial<CachedA
     now: NOW,
     problems: problems.map((problem) => ({ problem, cached })),
     budgets: { ...FULL.budgets, usageOf: () => [] },
+    storedRecord: more.record ?? record(),
     ...more,
   };
 }
@@ -74,6 +75,7 @@ it.each<[string, State, string, string]>([
   ["but only once", stateOf("DryRun", {}, { rights: { checkedAt: NOW - 1 } }), "none", "wouldFix"],
   ["a missing right blocks a proposal", stateOf("Approve", {}, MISSING), "none", "MissingPermission"],
   ["an unreadable record blocks", stateOf("Auto", { recordRefusal: { reason: "RecordUnreadable", advice: "" } }), "none", "RecordUnreadable"],
+  ["a paused attempt whose change is gone still keeps another from beginning", stateOf("Auto", { storedRecord: record(attempt()) }), "none", "fix"],
   ["one repair runs at a time", stateOf("Auto", { record: record(attempt()) }), "none", "RepairInProgress"],
 ])("%s", (_, state, actionKind, outcome) => {
   const { action, decisions } = next(state);

@@ -28,7 +28,10 @@ export interface AttemptContext {
 
 export interface State extends AttemptContext {
   workload: Workload;
+  /** See `effectiveRecord`. */
   record: RepairRecord;
+  /** No other attempt may start while this has an active one, even one that `record` shows as closed. */
+  storedRecord: RepairRecord;
   /** Why the record could not be read, or could not take the last action. */
   recordRefusal?: Refusal;
   /** The problems that need a decision. */
@@ -128,7 +131,7 @@ export function nextOfActive(attempt: Attempt, context: AttemptContext): "pause"
   if (attempt.phase === "Verifying" && isOptedOut)
     return finished(attempt, "Superseded", "the workload opted out, so the change stays unverified", now);
   if (attempt.phase !== "Applying") return "advance";
-  // It is not known how much of the plan was written, so it is taken back.
+  // A plan that is only partly written cannot stay, so it is taken back.
   if (isOptedOut || policies.every(({ name }) => name !== attempt.policy))
     return reverting(attempt, "Superseded", "its policy was deleted, or the workload opted out", now);
   const policy = policyOver(attempt, context);
@@ -144,7 +147,7 @@ export function effectiveRecord(record: RepairRecord, context: AttemptContext & 
   return withAttempt(record, { ...attempt, phase: "Superseded", message: undefined, finishedAt: attempt.startedAt });
 }
 
-/** A person's approval overrides a storm and `oneFirst`, and no budget. */
+/** An approved plan waits neither for a storm nor for another workload to go first. The policy's limits still hold. */
 function overBudget(
   { policy, plan, correlationKey }: Omit<Candidate, "parts">,
   isApproved: boolean,
@@ -217,11 +220,11 @@ function unlessRefused(action: Action, parts: Fixable[], { recordRefusal, now }:
 }
 
 function userAction(state: State): Action | undefined {
-  const { record, workload, annotations } = state;
+  const { storedRecord: record, workload, annotations } = state;
   for (const attempt of [...record.attempts, ...(record.proposals ?? [])]) {
     const requested = requestedAction(annotations?.get(attempt.name), attempt);
     if (!requested || attempt.target.uid !== workload.ref.uid || pauseOf(attempt, state)) continue;
-    const changed = applyUserAction(requested, attempt, state);
+    const changed = applyUserAction(requested, attempt, { ...state, record });
     if (changed !== attempt) return { kind: "update", attempt, next: changed };
   }
   return undefined;
@@ -266,6 +269,7 @@ function admit(decisions: Decision[], state: State): Action | Blocked | undefine
   // Without this, the finding would ask for an approval that podmend could not record.
   if (open && pauseOf(open, state) === CANNOT_RECORD) return CANNOT_RECORD;
   const candidate = candidateOf(decisions);
+  if (activeAttempt(state.storedRecord)) return undefined;
   // Waiting for a sibling container's analysis lets one attempt repair both.
   if (!candidate || decisions.some(({ kind }) => kind === "analyzing")) return undefined;
   const proposal = open?.planHash === hashOf(candidate.plan) ? open : undefined;

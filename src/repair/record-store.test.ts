@@ -1,7 +1,7 @@
 // Stored records must open in every later release. Never edit the fixture or the Secret's name: add another.
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { imagePlan, object, reader, TARGET } from "../../test/support/objects.ts";
+import { attempt, imagePlan, object, reader, record as recordOf, TARGET } from "../../test/support/objects.ts";
 import type { KubeWriter } from "../kube/access.ts";
 import type { Secret } from "../model/objects.ts";
 import { hashOf } from "../plan/plans.ts";
@@ -26,10 +26,10 @@ describe("a version 1 record", () => {
     const { targets, record, unreadable } = await open(VERSION_1);
     expect(unreadable).toBeUndefined();
     const stored = JSON.parse(VERSION_1) as RecordV1;
-    const attempts = stored.attempts.map((attempt) => ({
-      ...attempt,
+    const attempts = stored.attempts.map((each) => ({
+      ...each,
       delivery: "Api",
-      repaired: attempt.repaired.map((part) => ({ ...part, key: "app" })),
+      repaired: each.repaired.map((part) => ({ ...part, key: "app" })),
     }));
     expect(record).toEqual({ ...stored, version: 2, attempts });
     expect(targets).toEqual([record.target]);
@@ -70,4 +70,12 @@ describe("a record that cannot be read", () => {
       advice: expect.stringContaining(SECRET_NAME),
     });
   });
+});
+
+it("counts an attempt whose write is under way, although the record is read meanwhile", async () => {
+  const kube = { ...reader([]), create: () => new Promise(() => {}) };
+  const store = new RecordStore(kube as unknown as KubeWriter, "podmend");
+  void store.write(await store.read(TARGET), recordOf(attempt()));
+  await store.read(TARGET);
+  expect(store.budgets.usageOf("default")).toHaveLength(1);
 });

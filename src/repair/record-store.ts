@@ -37,6 +37,8 @@ function decode(secret: Secret): RepairRecord | undefined {
 export class RecordStore {
   /** The Secrets that may exist, so that a workload that was never repaired costs no request. */
   private readonly names = new Set<string>();
+  /** The Secrets that are being written. What is read of one meanwhile may lack a new attempt. */
+  private readonly writing = new Set<string>();
   readonly budgets = new BudgetIndex();
 
   constructor(
@@ -78,7 +80,7 @@ export class RecordStore {
       const secret = await this.kube.get<Secret>(ref);
       if (!secret) this.names.delete(ref.name);
       const record = secret ? decode(secret) : empty;
-      this.budgets.note(ref.name, secret && record);
+      if (!this.writing.has(ref.name)) this.budgets.note(ref.name, secret && record);
       if (record) return { record, secret };
       const advice = `The record in Secret ${this.namespace}/${ref.name} is damaged, or from a newer podmend. Upgrade podmend, or delete the Secret to forget this workload's earlier repairs.`;
       return { record: empty, unreadable: { reason: "RecordUnreadable", advice } };
@@ -99,7 +101,8 @@ export class RecordStore {
     }
     // A write whose answer is lost may have begun an attempt, so that counts until the record is read again.
     if (activeAttempt(record)) this.budgets.note(name, record);
-    const written = await this.put(secret, { name, namespace }, record);
+    this.writing.add(name);
+    const written = await this.put(secret, { name, namespace }, record).finally(() => this.writing.delete(name));
     this.budgets.note(name, record);
     return { record, secret: written };
   }

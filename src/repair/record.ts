@@ -72,7 +72,7 @@ export interface Attempt {
   undoRefused?: boolean;
   podsDeleted: number;
   startedAt: number;
-  /** When the latest step, or in a revert the last undo, was done. */
+  /** When the latest step was done. In a revert it is unset until every step is undone. */
   writtenAt?: number;
   revertingSince?: number;
   finishedAt?: number;

@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { mkdtemp, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -16,13 +16,16 @@ import { ROOT } from "./tools.ts";
 /** The released commit, whose records, Remediations and status today's operator must take over. */
 const RELEASE = "8e37889";
 const run = promisify(execFile);
+// In a workflow's container the checkout belongs to another user.
+const GIT = ["-c", `safe.directory=${resolve(ROOT)}`, "-C", ROOT];
+const hasHistory = spawnSync("git", [...GIT, "cat-file", "-e", RELEASE]).status === 0;
 let release: string;
 
 beforeAll(async () => {
   release = await mkdtemp(join(tmpdir(), "podmend-release-"));
+  if (!hasHistory) return;
   const archive = join(release, "source.tar");
-  // In a workflow's container the checkout belongs to another user.
-  await run("git", ["-c", `safe.directory=${resolve(ROOT)}`, "archive", "--output", archive, RELEASE], { cwd: ROOT });
+  await run("git", [...GIT, "archive", "--output", archive, RELEASE]);
   await run("tar", ["-xf", archive], { cwd: release });
   await symlink(join(ROOT, "node_modules"), join(release, "node_modules"));
   await run(process.execPath, ["--import", "tsx", "scripts/build.ts"], { cwd: release });
@@ -61,6 +64,7 @@ async function commandFor(s: Scenario, verb: "approve" | "undo") {
 test.concurrent.for(["kept", "upgraded"])(
   "takes over from the release, its CRDs and rights %s",
   async (prefix, context) => {
+    if (!hasHistory) context.skip(`this checkout lacks the released commit ${RELEASE}`);
     const cluster = await clusterWithRelease(context);
     const released = await runOperator(cluster, { bundle: join(release, "dist/podmend.mjs") });
     context.onTestFinished(() => released.stop());

@@ -74,6 +74,7 @@ async function resultOf(tools: AnalysisTools, snapshot: WorkloadSnapshot, found:
   const [decision] = next({
     ...snapshot,
     record,
+    storedRecord: record,
     problems,
     budgets: NO_BUDGETS,
     dryRun: true,
