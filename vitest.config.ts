@@ -41,6 +41,8 @@ export default defineConfig({
           name: "unit",
           include: ["src/**/*.test.ts", "test/unit/**/*.test.ts"],
           env: NO_CLUSTER,
+          // Importing the source anew for each file takes longer than its tests. So a test restores what it stubs.
+          isolate: false,
           testTimeout: 60_000,
         },
       },

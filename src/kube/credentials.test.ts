@@ -1,10 +1,16 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { afterAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { certificateFor, POD, Site } from "./kubeconfig.fixture.ts";
 
 const terminal = vi.hoisted(() => ({ isThere: false }));
 vi.mock("node:tty", () => ({ isatty: () => terminal.isThere }));
+// Unit tests share their modules, so those that read the terminal are loaded anew before and after this file.
+vi.hoisted(() => vi.resetModules());
+afterAll(() => {
+  vi.doUnmock("node:tty");
+  vi.resetModules();
+});
 
 const apiVersion = "client.authentication.k8s.io/v1";
 
