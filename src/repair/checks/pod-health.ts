@@ -13,6 +13,9 @@ import {
 } from "../../workloads/containers.ts";
 import type { Attempt } from "../record.ts";
 
+/** The API server gives times in whole seconds. */
+export const CLOCK_SLACK_MS = 1000;
+
 /** The repaired containers, and those that must not get worse. */
 export function watchedIn(pod: Pod, { plan, baseline }: Attempt): PodContainer[] {
   const names = [...plan.success.containers, ...baseline.healthyContainers];
@@ -25,10 +28,14 @@ export function hasOtherTrouble(pod: Pod, attempt: Attempt, now: number): boolea
   return failingContainers(pod, now, attempt.terms.stableForMs).some(({ spec }) => !watched.includes(spec.name));
 }
 
-export function crashesOf(container: PodContainer, { baseline }: Attempt): number {
+export function crashesOf(container: PodContainer, { baseline, startedAt }: Attempt): number {
   const { pod, spec, status } = container;
-  if (!isCrash(container, lastTermination(status))) return 0;
-  return endedRuns(container) - (baseline.earlierRuns[pod.metadata.uid ?? ""]?.[spec.name] ?? 0);
+  const run = lastTermination(status);
+  if (!isCrash(container, run)) return 0;
+  const earlier = baseline.earlierRuns[pod.metadata.uid ?? ""]?.[spec.name];
+  // A busy kubelet reports crashes late, so the baseline may have missed some that came before the attempt.
+  if (earlier !== undefined && timeOf(run.finishedAt) < startedAt - CLOCK_SLACK_MS) return 0;
+  return endedRuns(container) - (earlier ?? 0);
 }
 
 export function isHealthy(container: PodContainer, attempt: Attempt, now: number): boolean {

@@ -16,6 +16,7 @@ import {
   running,
   SEEDED,
   type State,
+  stampAgo,
   waiting,
 } from "../../../test/support/objects.ts";
 import type { Pod } from "../../model/objects.ts";
@@ -330,4 +331,14 @@ describe("a plan that only replaces pods", () => {
 it("does not pass a pod in which there is no container to check", () => {
   const plan = { ...imagePlan(), success: { kind: "podsRun" as const, containers: [] } };
   expect(verify(attempt({ plan }), seen([pod({}, { status: { phase: "Pending" } })]), NOW).kind).not.toBe("succeeded");
+});
+
+it.each([
+  ["before the attempt are not the change's", 200, "pending"],
+  ["since then are", 2, "failed"],
+])("crashes that the kubelet reports late and that ended %s", (_, secondsAgo, kind) => {
+  const lastState = { terminated: run(1, 1, { finishedAt: stampAgo(secondsAgo) }) };
+  const inPlace = pod({ app: running(1, { restartCount: 5, lastState }) });
+  const baseline = { readyPods: 0, healthyContainers: [], earlierRuns: { [inPlace.metadata.uid ?? ""]: { app: 1 } } };
+  expect(verify(attempt({ baseline }), seen([inPlace], [], { style: "inPlace" }), NOW).kind).toBe(kind);
 });

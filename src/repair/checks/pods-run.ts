@@ -19,6 +19,7 @@ import { baselineOf, type Observation, observe } from "./observe-pods.ts";
 import type { Attempt } from "../record.ts";
 import {
   awaitsFirstRun,
+  CLOCK_SLACK_MS,
   crashesOf,
   hasOtherTrouble,
   isCrashing,
@@ -26,9 +27,6 @@ import {
   isHealthyPod,
   watchedIn,
 } from "./pod-health.ts";
-
-/** The API server gives times in whole seconds. */
-const CLOCK_SLACK_MS = 1000;
 
 function blame(container: PodContainer, { plan }: Attempt, what: string): Verdict {
   const { name } = container.spec;
