@@ -1,4 +1,4 @@
-// The bug report's HelmChart on the oldest and the newest helm-controller. test/e2e/k3s-report.test.ts has the one between.
+// The bug report's HelmChart on the oldest and the newest helm-controller. test/remedies/k3s-report.test.ts has the one between.
 import { afterAll, beforeAll, describe, expect, type TestContext, test } from "vitest";
 import { stringify } from "yaml";
 import { consistently, sharedCluster } from "../cluster/index.ts";
