@@ -21,6 +21,8 @@ const TEMPLATE = /\b[\w.-]{1,63}\/(?:charts\/[\w./-]{1,100}\/)?templates\/[\w./-
 export function schemaComplaints(error: string): { key: string; isUnknown: boolean }[] {
   if (!SCHEMA.test(error)) return [];
   return [...error.matchAll(SCHEMA_ITEM)].flatMap(([, pointer, dotted, complaint = ""]) => {
+    // This line only heads the complaints below it.
+    if (complaint === "validation failed") return [];
     const children = SCHEMA_CHILDREN.exec(complaint)?.slice(1).find(Boolean) ?? "";
     return children.split("', '").map((child) => ({
       key: [...(pointer?.split("/") ?? [dotted]), child].filter(Boolean).join("."),

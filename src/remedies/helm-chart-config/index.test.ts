@@ -212,6 +212,7 @@ describe("the plan", () => {
   // biome-ignore format: a table
   it.each<[string, boolean, object, string]>([
     ["renamed keys", true, { "ports.web.redirectTo": "a", "ports.web.tls.enabled": "true" }, schema("/ports/web': additional properties 'redirectTo', 'tls' not allowed")],
+    ["several changed keys of one port", true, { "ports.web.http3": "true", "ports.web.tls.enabled": "true" }, schema("/ports/web': validation failed\n  - at '/ports/web/http3': got boolean, want object\n  - at '/ports/web': additional properties 'tls' not allowed")],
     ["a value of the old form", true, { "ports.web.http3": "true" }, schema("/ports/web/http3': got boolean, want object")],
     ["a key that a template refuses", true, { "ports.web.redirectTo.port": "a" }, "Error: execution error at (a.yaml): redirectTo was removed"],
     ["a misplaced key beside a renamed one", false, { "ports.web.redirectTo": "a", "ports.web.certResolver": "le" }, schema("/ports/web': additional properties 'redirectTo', 'certResolver' not allowed")],
